@@ -1,0 +1,32 @@
+#pragma once
+
+#include <serial_router/detail/awaited.hpp>
+#include <serial_router/entry.hpp>
+#include <serial_router/shared_cache.hpp>
+
+#include <chrono>
+#include <optional>
+
+namespace serial_router {
+
+/// A cache that knows nothing of leases and marks: enough for one router. Members block or return
+/// `asio::awaitable`, and report failure by throwing. Entries may vanish at any time, and must be
+/// gone once `ttl` has passed; `milliseconds::max()` is never. Once `erase` has returned, no `get`
+/// finds the entry of a `set` that returned earlier.
+template <class C, class Key, class Value>
+concept PlainCache =
+    requires(C& c, const Key& key, const Entry<Value>& entry, std::chrono::milliseconds ttl) {
+        { c.get(key) } -> detail::Yields<std::optional<Entry<Value>>>;
+        c.set(key, entry, ttl);
+        c.erase(key);
+    };
+
+template <class C, class Key, class Value>
+concept Cache = PlainCache<C, Key, Value> || SharedCache<C, Key, Value>;
+
+/// A plain cache that declares `in_process = true` is called on whichever thread needs it, the
+/// caller's included. Its members must be thread-safe and never wait for I/O.
+template <class C>
+concept InProcess = requires { requires C::in_process; };
+
+} // namespace serial_router
