@@ -1,0 +1,1 @@
+serial_router_add_test(NAME testing LABELS testing SOURCES fakes_test.cpp)
