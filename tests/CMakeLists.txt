@@ -1,0 +1,1 @@
+serial_router_add_folders(tests)
