@@ -1,0 +1,105 @@
+#pragma once
+
+#include <serial_router/adapter_context.hpp>
+#include <serial_router/cache.hpp>
+#include <serial_router/detail/awaited.hpp>
+#include <serial_router/store.hpp>
+
+#include <chrono>
+#include <functional>
+#include <span>
+
+namespace serial_router::detail {
+
+template <class Adapter>
+concept ThreadSafe = requires { requires Adapter::thread_safe; };
+
+template <class Adapter>
+concept Attaches = requires(Adapter& a, const AdapterContext& context) { a.attach(context); };
+
+template <class Adapter>
+concept Detaches = requires(Adapter& a) { a.detach(); };
+
+/// What the function given to `write` receives.
+template <class S>
+struct WriteTargetOf {
+    using type = S;
+};
+
+template <Transacts S>
+struct WriteTargetOf<S> {
+    using type = typename S::transaction_type;
+};
+
+template <class S>
+using WriteTarget = typename WriteTargetOf<S>::type;
+
+/// Which kinds of member an adapter has.
+struct MemberKinds {
+    template <class Result>
+    constexpr void add() noexcept {
+        (Awaitable<Result> ? awaitable : blocking) = true;
+    }
+
+    bool blocking = false;
+    bool awaitable = false;
+};
+
+template <class S, class Key>
+    requires Store<S, Key>
+constexpr MemberKinds store_members() {
+    using Value = typename S::value_type;
+    MemberKinds kinds;
+    S* store = nullptr;
+    const Key* key = nullptr;
+    kinds.add<decltype(store->load(*key))>();
+    if constexpr (LoadsMany<S, Key>) {
+        kinds.add<decltype(store->load_many(std::span<const Key>{}))>();
+    }
+    if constexpr (Saves<S, Key>) {
+        kinds.add<decltype(store->save(*key, std::declval<const Value&>()))>();
+    }
+    if constexpr (Erases<S, Key>) {
+        kinds.add<decltype(store->erase(*key))>();
+    }
+    if constexpr (Modifies<S, Key>) {
+        kinds.add<decltype(store->modify(*key, std::declval<const Modifier<Value>&>()))>();
+    }
+    if constexpr (CommitsGroups<S, Key>) {
+        kinds.add<decltype(store->commit_group(*key, std::declval<WriteGroup<Value>&>()))>();
+    }
+    if constexpr (Transacts<S>) {
+        kinds.add<decltype(store->transact(
+            std::declval<const CommitDeadline&>(),
+            std::declval<const std::function<void(WriteTarget<S>&)>&>()))>();
+    }
+    return kinds;
+}
+
+template <class C, class Key, class Value>
+    requires Cache<C, Key, Value>
+constexpr MemberKinds cache_members() {
+    MemberKinds kinds;
+    C* cache = nullptr;
+    const std::chrono::milliseconds ttl{};
+    if constexpr (SharedCache<C, Key, Value>) {
+        const std::span<const Key> keys;
+        const std::span<const Claim<Key>> claims;
+        kinds.add<decltype(cache->get_many(keys))>();
+        kinds.add<decltype(cache->lease(claims, ttl))>();
+        kinds.add<decltype(cache->renew(claims, ttl))>();
+        kinds.add<decltype(cache->release(claims))>();
+        kinds.add<decltype(cache->fill(std::span<const Fill<Key, Value>>{}))>();
+        kinds.add<decltype(cache->mark(claims, ttl))>();
+        kinds.add<decltype(cache->unmark(claims))>();
+        kinds.add<decltype(cache->erase_many(keys))>();
+    } else {
+        const Key* key = nullptr;
+        kinds.add<decltype(cache->get(*key))>();
+        kinds.add<decltype(cache->set(*key, std::declval<const Entry<Value>&>(), ttl))>();
+        kinds.add<decltype(cache->erase(*key))>();
+    }
+    return kinds;
+}
+
+} // namespace serial_router::detail

@@ -1,0 +1,213 @@
+#pragma once
+
+#include <serial_router/detail/breaker.hpp>
+#include <serial_router/detail/call.hpp>
+#include <serial_router/detail/job.hpp>
+#include <serial_router/detail/key_calls.hpp>
+#include <serial_router/detail/key_table.hpp>
+#include <serial_router/detail/settings.hpp>
+#include <serial_router/detail/timers.hpp>
+#include <serial_router/detail/write_gate.hpp>
+#include <serial_router/entry.hpp>
+#include <serial_router/error.hpp>
+#include <serial_router/event.hpp>
+#include <serial_router/stats.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace serial_router::detail {
+
+/// An in-process cache, which the engine calls in place of sending out a job.
+template <class Key, class Value>
+class LocalCache {
+public:
+    LocalCache() = default;
+    LocalCache(const LocalCache&) = delete;
+    LocalCache& operator=(const LocalCache&) = delete;
+    virtual ~LocalCache() = default;
+
+    virtual std::optional<Entry<Value>> get(const Key& key) = 0;
+    virtual void set(const Key& key, const Entry<Value>& entry, Millis ttl) = 0;
+    virtual void erase(const Key& key) = 0;
+};
+
+/// What a round of the engine asks for. The driver acts on each element and empties the vectors.
+struct Output {
+    std::vector<Event> events;
+    std::vector<Job*> jobs;
+    std::vector<Call*> answers;  ///< Each carries a reference.
+    std::vector<Call*> finished; ///< References to release.
+    TimePoint wake_at = never;   ///< When to run a round even if no message has come.
+};
+
+/// All the keys' machines, with the batching, bounds and timers around them. It has no thread,
+/// clock, lock or I/O. A driver runs it in rounds, one thread at a time:
+///
+///     engine.begin_round(now);
+///     engine.receive(message);    // each call, cancellation and finished job, in order
+///     engine.end_round();         // then act on engine.output()
+///
+/// An event only changes a key's machine and *touches* the key. At the end of the round each
+/// touched key is *settled*: filed in the lanes of the steps that it wants, or dropped if it has no
+/// more work. Jobs are then cut from the lanes while there is capacity, so a batch is whatever was
+/// already waiting.
+template <class Key, class Value>
+class Engine {
+public:
+    /// `seed` must differ between routers: it names their leases and marks.
+    Engine(const Settings& settings, WriteGate& gate, LocalCache<Key, Value>* local,
+           std::uint64_t seed);
+    Engine(const Engine&) = delete;
+    Engine& operator=(const Engine&) = delete;
+    ~Engine();
+
+    void begin_round(TimePoint now) noexcept { now_ = now; }
+    void receive(Message& message);
+    void end_round();
+    [[nodiscard]] Output& output() noexcept { return output_; }
+
+    // These take effect between rounds too.
+    void set_on_cache_down(OnCacheDown policy) noexcept { settings_.on_cache_down = policy; }
+    void bypass_cache(bool bypass);
+    [[nodiscard]] Stats stats() const noexcept;
+
+    /// In a round: ends every call and hands out no more jobs, since nothing would run them.
+    void abandon();
+
+private:
+    using State = KeyState<Key>;
+    using Read = ReadCall<Key, Value>;
+    using Write = WriteCall<Key, Value>;
+    using Batch = BatchJob<Key, Value>;
+    using Group = WriteJob<Key, Value>;
+
+    enum class Interruption : std::uint8_t { deadline, cancellation, closing };
+    enum class Life : std::uint8_t { open, draining, lingering, stopped };
+
+    // engine/rounds.ipp
+    [[nodiscard]] TimePoint next_wake() const noexcept;
+
+    // engine/calls.ipp
+    void admit(KeyCall<Key>& call);
+    [[nodiscard]] std::exception_ptr attach(KeyCall<Key>& call);
+    void accept(Call& call, std::size_t weight);
+    void check_timer(Call& call);
+    void interrupt(Call& call, Interruption why);
+    void leave_keys(KeyCall<Key>& call);
+    void answer_early(Call& call, std::exception_ptr error);
+    void finish(Call& call, std::exception_ptr error = nullptr);
+    [[nodiscard]] static std::exception_ptr failure(boost::system::error_code code,
+                                                    const std::string& cause);
+    [[nodiscard]] static std::exception_ptr failure(Interruption why);
+
+    // engine/keys.ipp
+    void touch(State& key) noexcept;
+    void settle_touched();
+    void settle(State& key);
+    void file(State& key);
+    void set_flag(State& key, bool raised) noexcept;
+    void drop(State& key);
+    void shed(State& key);
+    [[nodiscard]] std::uint64_t random() noexcept;
+
+    // engine/store_reads.ipp
+    void start_store_jobs();
+    [[nodiscard]] bool start_load();
+    void start_direct_reads();
+    void finish_store_read(Batch& job);
+    void finish_load(State& key, std::optional<Value>& row);
+    std::size_t answer_readers(State& key, std::uint64_t horizon, std::optional<Value>& row,
+                               bool may_move);
+    void fail_readers(State& key, std::uint64_t horizon, const std::exception_ptr& error);
+    void count_misses(std::size_t readers, std::size_t loads) noexcept;
+
+    // engine/writes.ipp
+    void hold_keys(KeyCall<Key>& call);
+    void await_deletes(KeyCall<Key>& call);
+    void cache_answered(Slot<Key>& slot, const std::exception_ptr& error);
+    void refuse_unmarked(KeyCall<Key>& call, const std::exception_ptr& cause);
+    [[nodiscard]] bool start_group();
+    void move_commit_deadline(Group& job) noexcept;
+    void interrupt_running(Write& write, Interruption why);
+    void finish_group(Group& job);
+    void conclude(Write& write);
+    void hand_to_guard(GuardCall<Key>& call);
+    void end_guard(GuardCall<Key>& call);
+
+    // engine/cache_calls.ipp
+    void use_local_cache(State& key);
+    void start_cache_jobs();
+    template <class Lane>
+    [[nodiscard]] bool start_cache_job(Step step, Lane& lane);
+    void add_to_batch(Batch& job, State& key);
+    void send_to_cache(Batch& job);
+    void finish_cache_job(Batch& job);
+    void finish_lookup(State& key, std::optional<Entry<Value>>& entry);
+    void finish_change(State& key, const std::exception_ptr& error);
+    [[nodiscard]] Fill<Key, Value> take_fill(State& key, std::uint64_t token);
+    void report_cache_error(const std::exception_ptr& error);
+    void watch_cache();
+    void review_cache_use();
+
+    // engine/closing.ipp
+    void begin_close(CloseCall<Key>& call);
+    void linger();
+    void finish_close_if_done();
+    void interrupt_all_calls();
+    void answer_closers();
+
+    Settings settings_;
+    WriteGate& gate_;
+    LocalCache<Key, Value>* local_;
+    const std::uint64_t router_id_;
+    std::uint64_t random_state_;
+    std::uint64_t last_token_ = 0;
+    TimePoint now_;
+    Output output_;
+    Stats stats_;
+
+    KeyTable<Key, Value> keys_;
+    LinkedList<State, Touched> touched_;
+    std::array<LinkedList<State, ReadLane>, step_count> read_lanes_;
+    std::array<LinkedList<State, ChangeLane>, step_count> change_lanes_;
+    LinkedList<State, DirectLane> direct_lane_;
+    LinkedList<Place, AwaitingCache> ready_writes_; ///< Marked, and waiting for a job.
+    Timers<State> key_timers_;
+    CallTimers call_timers_;
+    std::size_t open_calls_ = 0;
+
+    JobPool<Batch> loads_;
+    JobPool<Batch> direct_reads_;
+    JobPool<Batch> cache_jobs_;
+    JobPool<Group> groups_;
+    bool writes_go_first_ = false;
+
+    Breaker breaker_;
+    bool reported_down_ = false;
+    bool bypassed_by_user_ = false;
+    std::optional<TimePoint> distrust_until_; ///< A forgotten delete may matter until then.
+    std::optional<Key> probe_key_;
+
+    Life life_ = Life::open;
+    TimePoint linger_until_ = never;
+    bool last_tries_failed_ = false;
+    std::vector<CloseCall<Key>*> closers_;
+    CloseReport<Key> given_up_;
+    std::uint64_t owed_when_reported_ = 0;
+};
+
+} // namespace serial_router::detail
+
+#include <serial_router/detail/engine/cache_calls.ipp>
+#include <serial_router/detail/engine/calls.ipp>
+#include <serial_router/detail/engine/closing.ipp>
+#include <serial_router/detail/engine/keys.ipp>
+#include <serial_router/detail/engine/rounds.ipp>
+#include <serial_router/detail/engine/store_reads.ipp>
+#include <serial_router/detail/engine/writes.ipp>

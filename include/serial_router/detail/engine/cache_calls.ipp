@@ -1,0 +1,247 @@
+#pragma once
+
+// Calls to the cache, in place or in batches, and whether reads use it at all.
+
+#include <serial_router/detail/engine.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace serial_router::detail {
+
+template <class Key, class Value>
+void Engine<Key, Value>::use_local_cache(State& key) {
+    const auto attempt = [this](auto action) -> std::exception_ptr {
+        try {
+            action();
+            return nullptr;
+        } catch (...) {
+            report_cache_error(std::current_exception());
+            return std::current_exception();
+        }
+    };
+    // A write whose turn is due goes first: its mark then doubles as the last write's delete.
+    for (Step step = key.wanted_change(); step != Step::none && !key.queue.turn_due();
+         step = key.wanted_change()) {
+        key.begin_change(step, 0, now_, settings_);
+        finish_change(key, attempt([&] {
+                          if (step != Step::fill) {
+                              local_->erase(key.key);
+                              return;
+                          }
+                          Fill<Key, Value> fill = take_fill(key, 0);
+                          local_->set(key.key, fill.entry, fill.ttl);
+                          count_misses(
+                              answer_readers(key, key.fill_horizon(), fill.entry.value, true), 0);
+                      }));
+    }
+    if (key.wanted_read(stats_.cache_in_use, settings_) == Step::lookup) {
+        key.begin_read(Step::lookup, 0, true, settings_);
+        if (attempt([&] {
+                std::optional<Entry<Value>> entry = local_->get(key.key);
+                finish_lookup(key, entry);
+            })) {
+            key.fall_back_to_load();
+        }
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::start_cache_jobs() {
+    if (local_ != nullptr || (last_tries_failed_ && open_calls_ == 0)) {
+        return;
+    }
+    for (auto index = static_cast<std::size_t>(Step::unmark); !uses_store(Step(index)); ++index) {
+        while (start_cache_job(Step(index), change_lanes_[index]) ||
+               start_cache_job(Step(index), read_lanes_[index])) {
+        }
+    }
+    // A call that is out will tell as much as a probe, unless it hangs.
+    if (probe_key_ && cache_jobs_.out() < settings_.workers / 2 + 1) {
+        Batch& job = cache_jobs_.take(Step::lookup);
+        job.keys.push_back(std::move(*probe_key_));
+        send_to_cache(job);
+    }
+    probe_key_.reset();
+}
+
+template <class Key, class Value>
+template <class Lane>
+bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
+    if (lane.empty() || cache_jobs_.out() >= settings_.workers) {
+        return false;
+    }
+    Batch& job = cache_jobs_.take(step);
+    job.ttl = step == Step::mark ? settings_.mark_ttl : settings_.lease_ttl;
+    // A plain cache takes one key per call, so its keys go to separate workers. Only the lookups
+    // of one `get_many` stay together, so that their misses share a load.
+    const Call* cohort = step == Step::lookup ? lane.front().cohort : nullptr;
+    do {
+        State& key = lane.front();
+        lane.pop_front();
+        add_to_batch(job, key);
+    } while (!lane.empty() && job.states.size() < settings_.max_batch &&
+             (settings_.shared_cache || (cohort != nullptr && lane.front().cohort == cohort)));
+    if (job.states.empty()) {
+        cache_jobs_.give_back(job);
+    } else {
+        send_to_cache(job);
+    }
+    return true;
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::add_to_batch(Batch& job, State& key) {
+    std::uint64_t token = ++last_token_;
+    if (job.step == Step::lookup || job.step == Step::lease) {
+        key.filed_read = Step::none;
+        key.cohort = nullptr;
+        key.begin_read(job.step, token, true, settings_);
+    } else {
+        key.filed_change = Step::none;
+        token = key.begin_change(key.wanted_change(), token, now_, settings_);
+        file(key); // its timers have moved
+    }
+    if (job.step == Step::fill) {
+        try {
+            job.fills.push_back(take_fill(key, token));
+        } catch (...) { // the value's own constructor
+            finish_change(key, std::current_exception());
+            touch(key);
+            return;
+        }
+    } else if (job.step == Step::lookup || job.step == Step::erase) {
+        job.keys.push_back(key.key);
+    } else {
+        job.claims.push_back({key.key, {router_id_, token}});
+    }
+    job.states.push_back(&key);
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::send_to_cache(Batch& job) {
+    job.overdue_at = after(now_, settings_.cache_timeout);
+    output_.jobs.push_back(&job);
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::finish_cache_job(Batch& job) {
+    job.overdue_at = never;
+    if (job.error) {
+        report_cache_error(job.error);
+        breaker_.failed(now_);
+        last_tries_failed_ = life_ == Life::lingering && now_ >= linger_until_ && breaker_.open();
+    } else {
+        breaker_.succeeded();
+    }
+    for (std::size_t i = 0; i < job.states.size(); ++i) {
+        State& key = *job.states[i];
+        touch(key);
+        if (job.step != Step::lookup && job.step != Step::lease) {
+            if (job.step == Step::fill && !job.error && job.accepted[i]) {
+                count_misses(
+                    answer_readers(key, key.fill_horizon(), job.fills[i].entry.value, true), 0);
+            }
+            finish_change(key, job.error);
+        } else if (job.error) {
+            key.fall_back_to_load();
+        } else if (job.step == Step::lookup) {
+            finish_lookup(key, job.entries[i]);
+        } else if (job.leases[i].status == LeaseStatus::cached) {
+            stats_.hits += answer_readers(key, key.hit(), job.leases[i].entry.value, true);
+        } else {
+            key.lease_answered(job.leases[i].status, now_, settings_);
+        }
+    }
+    if (job.step == Step::mark && !job.error) {
+        const Job* last_moved = nullptr; // the keys of one write are renewed side by side
+        for (State* key : job.states) {
+            auto& writers = key->queue.writers();
+            Job* running =
+                writers.empty() ? nullptr : static_cast<Write*>(writers.front().call)->job;
+            if (running != nullptr && std::exchange(last_moved, running) != running) {
+                move_commit_deadline(static_cast<Group&>(*running));
+            }
+        }
+    }
+    cache_jobs_.give_back(job);
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::finish_lookup(State& key, std::optional<Entry<Value>>& entry) {
+    if (entry) {
+        stats_.hits += answer_readers(key, key.hit(), entry->value, true);
+    } else {
+        key.miss();
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::finish_change(State& key, const std::exception_ptr& error) {
+    KeyMachine::Waiters woken;
+    key.finish_change(!error, woken, now_, error ? random() : 0, settings_);
+    while (!woken.empty()) {
+        auto& slot = static_cast<Slot<Key>&>(woken.front());
+        woken.pop_front();
+        cache_answered(slot, error);
+    }
+}
+
+template <class Key, class Value>
+Fill<Key, Value> Engine<Key, Value>::take_fill(State& key, std::uint64_t token) {
+    std::optional<Value>& row = static_cast<FillableState<Key, Value>&>(key).loaded;
+    Millis ttl = row ? settings_.ttl : settings_.absent_ttl;
+    if (ttl >= longest_delay) {
+        ttl = Millis::max();
+    } else {
+        // Entries that were filled together should not all expire together.
+        ttl -= Millis{random() % static_cast<std::uint64_t>(ttl.count() / 10 + 1)};
+    }
+    return {key.key, {router_id_, token}, {std::move(row)}, ttl};
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::report_cache_error(const std::exception_ptr& error) {
+    ++stats_.cache_errors;
+    output_.events.push_back({EventKind::cache_error, "a call to the cache failed", error});
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::watch_cache() {
+    for (const auto& job : cache_jobs_.all()) {
+        if (job->overdue_at <= now_) {
+            job->overdue_at = never;
+            breaker_.timed_out(now_);
+        }
+    }
+    if (breaker_.open() != reported_down_) {
+        reported_down_ = breaker_.open();
+        output_.events.push_back(
+            reported_down_
+                ? Event{EventKind::cache_down, "the cache is failing; reads go to the store"}
+                : Event{EventKind::cache_up, "the cache answers again"});
+    }
+    if (distrust_until_ && *distrust_until_ <= now_) {
+        distrust_until_.reset();
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::bypass_cache(bool bypass) {
+    bypassed_by_user_ = bypass;
+    review_cache_use();
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::review_cache_use() {
+    const bool in_use = !breaker_.open() && !bypassed_by_user_ && !distrust_until_;
+    if (std::exchange(stats_.cache_in_use, in_use) == in_use) {
+        return;
+    }
+    gate_.set_shut(!in_use || life_ != Life::open);
+    for (State* key : keys_) {
+        touch(*key);
+    }
+}
+
+} // namespace serial_router::detail

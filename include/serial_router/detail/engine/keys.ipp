@@ -1,0 +1,149 @@
+#pragma once
+
+// Settling a key: filing it under the steps that it wants, and ending its state.
+
+#include <serial_router/detail/engine.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace serial_router::detail {
+
+template <class Key, class Value>
+void Engine<Key, Value>::touch(State& key) noexcept {
+    if (!key.Link<Touched>::is_linked()) {
+        touched_.push_back(key);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::settle_touched() {
+    while (!touched_.empty()) {
+        State& key = touched_.front();
+        touched_.pop_front();
+        settle(key);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::settle(State& key) {
+    // A write joined all its queues in one step, so writes meet in the same order everywhere, and
+    // the oldest is always at the head of all of its own.
+    if (Place* head = key.queue.begin_turn(); head != nullptr && --head->call->waiting == 0) {
+        hold_keys(static_cast<Write&>(*head->call));
+    }
+    if (!stats_.cache_in_use && key.fill_ready()) {
+        key.give_up_fill();
+    }
+    if (local_ != nullptr && life_ != Life::stopped) {
+        use_local_cache(key);
+    }
+    if (key.queue.turn_due()) {
+        touch(key);
+        return;
+    }
+    key.Link<Touched>::unlink(); // whatever touched it meanwhile has been dealt with
+    const bool unused = key.unused();
+    if (unused && key.marks.idle()) {
+        drop(key);
+        return;
+    }
+    if (unused != key.in_backlog) {
+        key.in_backlog = unused;
+        stats_.backlog = unused ? stats_.backlog + 1 : stats_.backlog - 1;
+    }
+    set_flag(key, key.write_pending());
+    file(key);
+    if (unused && stats_.backlog > settings_.max_backlog && !key.changing() &&
+        key.filed_change == Step::none) {
+        shed(key);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::file(State& key) {
+    const auto refile = [&key]<class Tag>(std::array<LinkedList<State, Tag>, step_count>& lanes,
+                                          Step& filed, Step wanted) {
+        if (wanted != filed) {
+            key.Link<Tag>::unlink();
+            filed = wanted;
+            if (wanted != Step::none) {
+                lanes[static_cast<std::size_t>(wanted)].push_back(key);
+            }
+        }
+    };
+    const Step change = key.wanted_change();
+    refile(read_lanes_, key.filed_read, key.wanted_read(stats_.cache_in_use, settings_));
+    // On a plain cache a mark is an erase, and shares its batches.
+    refile(change_lanes_, key.filed_change,
+           change == Step::mark && !settings_.shared_cache ? Step::erase : change);
+
+    if (!key.wants_direct_read()) {
+        key.Link<DirectLane>::unlink();
+    } else if (!key.Link<DirectLane>::is_linked()) {
+        direct_lane_.push_back(key);
+    }
+    if (const TimePoint due = key.next_wake(); due == never) {
+        key.TimerLink::unlink();
+        key.due = never;
+    } else if (due != key.due) {
+        key_timers_.set(key, due);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::set_flag(State& key, bool raised) noexcept {
+    if (!gate_.in_use() || std::exchange(key.flag_raised, raised) == raised) {
+        return;
+    }
+    if (raised) {
+        gate_.raise(key.hash);
+    } else {
+        gate_.lower(key.hash);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::drop(State& key) {
+    set_flag(key, false);
+    stats_.backlog -= key.in_backlog ? 1 : 0;
+    keys_.drop(key);
+}
+
+/// Makes room in a full backlog, at the cost of a key that only waits for a timer.
+template <class Key, class Value>
+void Engine<Key, Value>::shed(State& key) {
+    const bool stale = key.marks.delete_failed();
+    if (!stale && !key.marks.in_doubt() && key.marks.hurry(now_)) {
+        touch(key); // its second delete goes early
+        return;
+    }
+    // Without the key's state, reads are safe again once its entry has expired and its write in
+    // doubt has settled. A shared cache has the mark for the latter.
+    TimePoint safe_at = now_;
+    if (stale) {
+        safe_at = after(now_, std::max(settings_.ttl, settings_.absent_ttl));
+    }
+    if (key.marks.in_doubt() && (stale || !settings_.shared_cache)) {
+        safe_at = std::max(safe_at, now_ + settings_.mark_ttl);
+    }
+    if (given_up_.forgotten++ == 0 || (safe_at > now_ && !distrust_until_)) {
+        output_.events.push_back(
+            {EventKind::backlog_overflow,
+             "more keys are owed a delete than Options::max_backlog allows; reads bypass the "
+             "cache for as long as a forgotten one could be stale"});
+    }
+    if (safe_at > now_) {
+        distrust_until_ = std::max(safe_at, distrust_until_.value_or(now_));
+        review_cache_use();
+    }
+    drop(key);
+}
+
+/// For jitter only.
+template <class Key, class Value>
+std::uint64_t Engine<Key, Value>::random() noexcept {
+    return mix_bits(++random_state_);
+}
+
+} // namespace serial_router::detail

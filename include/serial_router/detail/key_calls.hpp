@@ -1,0 +1,117 @@
+#pragma once
+
+#include <serial_router/detail/call.hpp>
+#include <serial_router/detail/key_marks.hpp>
+#include <serial_router/detail/key_queue.hpp>
+#include <serial_router/key_hash.hpp>
+#include <serial_router/results.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+// The calls as the engine sees them. operations.hpp adds their storage and results.
+
+namespace serial_router::detail {
+
+template <class Key>
+struct KeyState;
+
+struct Job;
+
+/// Assignment, for values that may have none.
+template <class Value, class Source>
+void replace(std::optional<Value>& target, Source&& source) {
+    if (source) {
+        target.emplace(*std::forward<Source>(source));
+    } else {
+        target.reset();
+    }
+}
+
+/// One key of a call.
+template <class Key>
+struct Slot : Place {
+    explicit Slot(Key slot_key, std::size_t result_index = 0)
+        : key(std::move(slot_key)), hash(KeyHash<Key>{}(key)), index(result_index) {}
+
+    Key key; ///< The engine may move from it.
+    std::uint64_t hash;
+    std::size_t index;
+    KeyState<Key>* state = nullptr; ///< Null once the call has left the key.
+};
+
+template <class Key>
+struct KeyCall : Call {
+    using Call::Call;
+
+    /// Whether its submitter raises "write pending" on its keys.
+    [[nodiscard]] bool changes_rows() const noexcept { return kind != Kind::read; }
+
+    std::span<Slot<Key>> slots;
+};
+
+template <class Key, class Value>
+struct ReadCall : KeyCall<Key> {
+    using KeyCall<Key>::KeyCall;
+
+    std::span<std::optional<Value>> rows; ///< By `Slot::index`.
+};
+
+/// How far a write has got. The worker and the engine race to move it on from `waiting`, and
+/// whichever wins decides whether it runs.
+enum class Progress : std::uint8_t { waiting, withdrawn, started, committed, refused, in_doubt };
+
+template <class Key, class Value>
+struct WriteCall : KeyCall<Key> {
+    enum class Form : std::uint8_t { set, update, blocking_function, awaitable_function };
+
+    explicit WriteCall(Form write_form) noexcept
+        : KeyCall<Key>(Call::Kind::write), form(write_form) {}
+
+    [[nodiscard]] bool groupable() const noexcept { return form <= Form::update; }
+
+    /// Sets `row` from the row as it is. Only an update has anything to do.
+    virtual void compute(const std::optional<Value>& /*current*/) {}
+
+    const Form form;
+    /// Its function refers to a blocked caller's stack, so a deadline cannot end it once started.
+    bool borrows_caller = false;
+    std::atomic<Progress> progress{Progress::waiting};
+    Job* job = nullptr;
+    // These two are the worker's from `started`, until it publishes the outcome in `progress`.
+    std::optional<Value> row;
+    std::exception_ptr failure;
+};
+
+/// The keys that a guard holds. Only the engine touches it.
+template <class Key>
+struct HeldKeys {
+    std::vector<KeyState<Key>*> states;
+    bool ended = false;
+};
+
+/// Adds keys to a guard (`hold`), or ends it (`end_hold`).
+template <class Key>
+struct GuardCall : KeyCall<Key> {
+    using KeyCall<Key>::KeyCall;
+
+    std::shared_ptr<HeldKeys<Key>> guard;
+    std::vector<Slot<Key>> storage;
+    Effect effect = Effect::none;
+};
+
+template <class Key>
+struct CloseCall : Call {
+    CloseCall() noexcept : Call(Kind::close) {}
+
+    CloseReport<Key> report;
+};
+
+} // namespace serial_router::detail

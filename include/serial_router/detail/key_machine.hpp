@@ -1,0 +1,262 @@
+#pragma once
+
+#include <serial_router/detail/key_marks.hpp>
+#include <serial_router/detail/key_queue.hpp>
+#include <serial_router/detail/settings.hpp>
+#include <serial_router/detail/step.hpp>
+#include <serial_router/detail/time.hpp>
+#include <serial_router/shared_cache.hpp>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace serial_router::detail {
+
+/// Everything that a router decides about one key. It is pure: events come in as calls, the time
+/// as an argument, and the `wanted_` members say what should be sent next.
+///
+/// A key has three lanes, each with at most one step in flight:
+///
+///     read     lookup -> lease -> load
+///     direct   a store read for readers that have waited too long; it never fills
+///     change   whatever alters the cache: mark, unmark, erase, fill, renew, release
+///
+/// A step fixes its horizon when it is sent and answers only the readers before it, so a read never
+/// takes a result that may be older than the read. Changes go one at a time, so a delete never
+/// overtakes a fill. A load does not hold up a write: the write's mark cancels the load's fill.
+class KeyMachine {
+public:
+    using Waiters = LinkedList<Place, AwaitingCache>;
+
+    KeyQueue queue;
+    KeyMarks marks;
+
+    /// `place` is handed back by `finish_change` of the next clearing step to be sent.
+    void await_cache(Place& place) noexcept { unsent_.push_back(place); }
+
+    // The read lane.
+
+    [[nodiscard]] Step wanted_read(bool use_cache, const Settings& settings) const noexcept {
+        if (reading_ != Step::none || !has_free_reader()) {
+            return Step::none;
+        }
+        if (must_load_ || !use_cache) {
+            return Step::load;
+        }
+        if (marks.busy()) {
+            return marks.clearing() ? Step::none : Step::load;
+        }
+        if (fill_ready_ || changing_ != Step::none || lease_ != 0 || probe_at_ != never) {
+            return Step::none;
+        }
+        if (!known_absent_) {
+            return Step::lookup;
+        }
+        return settings.shared_cache ? Step::lease : Step::load;
+    }
+
+    /// `fresh` becomes the token of a lease.
+    void begin_read(Step step, std::uint64_t fresh, bool use_cache,
+                    const Settings& settings) noexcept {
+        reading_ = step;
+        read_horizon_ = queue.free_horizon();
+        if (step == Step::lease) {
+            requested_lease_ = fresh;
+        } else if (step == Step::load) {
+            must_load_ = false;
+            may_fill_ = use_cache && !marks.busy() && !fill_ready_ && changing_ != Step::fill &&
+                        (lease_ != 0 || !settings.shared_cache);
+        }
+    }
+
+    /// A lookup or lease found an entry. Returns the horizon of the readers that it answers.
+    [[nodiscard]] std::uint64_t hit() noexcept {
+        reading_ = Step::none;
+        known_absent_ = false;
+        probes_ = 0;
+        return read_horizon_;
+    }
+
+    void miss() noexcept {
+        reading_ = Step::none;
+        known_absent_ = true;
+    }
+
+    /// A lease request found no entry.
+    void lease_answered(LeaseStatus status, TimePoint now, const Settings& settings) noexcept {
+        miss();
+        if (status == LeaseStatus::leased) {
+            probe_at_ = now + Millis{1 << probes_};
+            probes_ = std::min<std::uint8_t>(probes_ + 1, 4);
+            return;
+        }
+        must_load_ = true;
+        probes_ = 0;
+        if (status == LeaseStatus::granted) {
+            lease_ = requested_lease_;
+            renew_lease_at_ = now + settings.lease_ttl / 3;
+        }
+    }
+
+    /// A lookup or lease failed, or a load is to be tried again.
+    void fall_back_to_load() noexcept {
+        reading_ = Step::none;
+        must_load_ = true;
+    }
+
+    /// Returns the horizon of the readers that get the load's result or its failure.
+    [[nodiscard]] std::uint64_t finish_load(bool cacheable) noexcept {
+        reading_ = Step::none;
+        fill_ready_ = fill_ready_ || (may_fill_ && cacheable);
+        may_fill_ = false;
+        return read_horizon_;
+    }
+
+    [[nodiscard]] bool may_fill() const noexcept { return may_fill_; }
+    [[nodiscard]] bool fill_ready() const noexcept { return fill_ready_; }
+
+    // The direct lane.
+
+    void reader_overdue(const Place& place) noexcept {
+        overdue_horizon_ = std::max(overdue_horizon_, place.position + 1);
+    }
+
+    [[nodiscard]] bool wants_direct_read() const noexcept {
+        return !reading_directly_ && queue.has_reader_before(overdue_horizon_);
+    }
+
+    void begin_direct_read() noexcept {
+        reading_directly_ = true;
+        direct_horizon_ = std::max(overdue_horizon_, queue.free_horizon());
+    }
+
+    [[nodiscard]] std::uint64_t finish_direct_read() noexcept {
+        reading_directly_ = false;
+        return direct_horizon_;
+    }
+
+    // The change lane.
+
+    [[nodiscard]] Step wanted_change() const noexcept {
+        if (changing_ != Step::none) {
+            return Step::none;
+        }
+        if (marks.busy()) {
+            return marks.wanted();
+        }
+        if (fill_ready_) {
+            return Step::fill;
+        }
+        if (lease_ == 0) {
+            return Step::none;
+        }
+        if (!may_fill_ && !(must_load_ && has_free_reader())) {
+            return Step::release;
+        }
+        return renew_lease_at_ == never ? Step::renew : Step::none;
+    }
+
+    /// Returns the token that the step carries.
+    std::uint64_t begin_change(Step step, std::uint64_t fresh, TimePoint now,
+                               const Settings& settings) noexcept {
+        changing_ = step;
+        const std::uint64_t lease = lease_;
+        if (step == Step::renew) {
+            renew_lease_at_ = now + settings.lease_ttl / 3;
+            return lease;
+        }
+        give_up_fill();
+        if (step == Step::fill) {
+            fill_horizon_ = queue.free_horizon();
+            known_absent_ = false;
+        }
+        if (!clears(step)) {
+            return lease;
+        }
+        sent_.splice(sent_.end(), unsent_);
+        return marks.begin(step, fresh, now, settings);
+    }
+
+    /// Ends the change in flight, and moves those who waited for it to `woken`.
+    void finish_change(bool succeeded, Waiters& woken, TimePoint now, std::uint64_t random,
+                       const Settings& settings) noexcept {
+        const Step step = changing_;
+        changing_ = Step::none;
+        woken.splice(woken.end(), sent_);
+        if (clears(step) && succeeded) {
+            marks.succeed(step, settings);
+            known_absent_ = true;
+            probe_at_ = never;
+        } else if (clears(step)) {
+            marks.fail(now, random, settings);
+        } else if (step == Step::fill && !succeeded && !settings.shared_cache) {
+            marks.owe_delete();
+        }
+    }
+
+    /// An accepted fill proves that its value was current when it was sent, so it also answers the
+    /// readers that arrived during the load.
+    [[nodiscard]] std::uint64_t fill_horizon() const noexcept { return fill_horizon_; }
+
+    /// Forgets the lease and any fill not yet sent.
+    void give_up_fill() noexcept {
+        may_fill_ = fill_ready_ = false;
+        lease_ = 0;
+        renew_lease_at_ = never;
+    }
+
+    // The whole key.
+
+    [[nodiscard]] TimePoint next_wake() const noexcept {
+        return std::min({marks.next_wake(), probe_at_, renew_lease_at_});
+    }
+
+    void wake(TimePoint now) noexcept {
+        marks.wake(now);
+        for (TimePoint* moment : {&probe_at_, &renew_lease_at_}) {
+            if (*moment <= now) {
+                *moment = never;
+            }
+        }
+    }
+
+    /// The "write pending" flag: whether a read must come through the queue.
+    [[nodiscard]] bool write_pending() const noexcept {
+        return queue.writer_count() > 0 || marks.busy();
+    }
+
+    /// Whether no call, guard, read or fill needs this state, whatever deletes it may be owed.
+    [[nodiscard]] bool unused() const noexcept {
+        return queue.empty() && !marks.has_holders() && unsent_.empty() && sent_.empty() &&
+               reading_ == Step::none && !reading_directly_ && !fill_ready_ && lease_ == 0 &&
+               (changing_ == Step::none || clears(changing_));
+    }
+
+    [[nodiscard]] bool changing() const noexcept { return changing_ != Step::none; }
+
+private:
+    [[nodiscard]] bool has_free_reader() const noexcept {
+        return queue.has_reader_before(queue.free_horizon());
+    }
+
+    Waiters unsent_;
+    Waiters sent_;
+    std::uint64_t read_horizon_ = 0;
+    std::uint64_t fill_horizon_ = 0;
+    std::uint64_t overdue_horizon_ = 0;
+    std::uint64_t direct_horizon_ = 0;
+    std::uint64_t requested_lease_ = 0;
+    std::uint64_t lease_ = 0;
+    TimePoint renew_lease_at_ = never; ///< `never` beside a lease means that it is due.
+    TimePoint probe_at_ = never;       ///< When to look again at another router's lease.
+    Step reading_ = Step::none;
+    Step changing_ = Step::none;
+    std::uint8_t probes_ = 0;
+    bool reading_directly_ = false;
+    bool known_absent_ = false; ///< A lookup would only miss.
+    bool must_load_ = false;
+    bool may_fill_ = false; ///< Nothing has cleared the key since the running load began.
+    bool fill_ready_ = false;
+};
+
+} // namespace serial_router::detail

@@ -1,0 +1,232 @@
+#pragma once
+
+#include <serial_router/detail/adapter_source.hpp>
+#include <serial_router/detail/adapter_traits.hpp>
+#include <serial_router/detail/driver.hpp>
+#include <serial_router/detail/run_batch.hpp>
+#include <serial_router/detail/run_writes.hpp>
+#include <serial_router/detail/worker_pool.hpp>
+
+#include <concepts>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+
+namespace serial_router::detail {
+
+/// A router's adapters, and the threads that call them. An adapter with any blocking member, or one
+/// per worker, is called from workers; one that is all awaitable needs no thread. Direct reads and
+/// cache calls have pools of their own, so that they work when every worker is stuck in the store.
+template <RouterKey Key, Store<Key> S, Cache<Key, typename S::value_type> C>
+class Runtime final : private LocalCache<Key, typename S::value_type>,
+                      public Driver<Key, typename S::value_type> {
+    using Value = typename S::value_type;
+    struct Private {};
+
+public:
+    [[nodiscard]] static std::shared_ptr<Runtime>
+    create(const boost::asio::any_io_executor& executor, AdapterSource<S> store,
+           AdapterSource<C> cache, const Options& options) {
+        const Settings settings({.shared_cache = SharedCache<C, Key, Value>,
+                                 .in_process_cache = InProcess<C>,
+                                 .loads_many = LoadsMany<S, Key>,
+                                 .store_on_workers = store_kinds.blocking || !store.shared},
+                                options);
+        auto runtime = std::make_shared<Runtime>(Private{}, executor, settings);
+        try {
+            runtime->start(std::move(store), std::move(cache), settings);
+        } catch (...) {
+            runtime->tear_down();
+            throw;
+        }
+        if (executor) {
+            ShutdownWatch::listen(executor, runtime);
+        }
+        return runtime;
+    }
+
+    Runtime(Private /*unused*/, const boost::asio::any_io_executor& executor,
+            const Settings& settings)
+        : Driver<Key, Value>(executor, settings, InProcess<C> ? this : nullptr,
+                             store_kinds.awaitable || cache_kinds.awaitable),
+          workers_(settings.workers, settings.workers, settings.write_slots(), store_worker()),
+          direct_readers_(settings.direct_readers, settings.direct_readers, 1, store_worker()),
+          cache_workers_(settings.workers, settings.workers, 1, cache_worker()) {}
+
+    /// The key's entry in an in-process cache, if it has one that may be trusted.
+    [[nodiscard]] std::optional<Entry<Value>> quick_hit(const Key& key) noexcept {
+        if constexpr (InProcess<C>) {
+            try {
+                if (this->gate().lets_through([&key] { return KeyHash<Key>{}(key); })) {
+                    std::optional<Entry<Value>> entry = get(key);
+                    if (entry) {
+                        this->count_quick_hit();
+                    }
+                    return entry;
+                }
+            } catch (...) { // NOLINT(bugprone-empty-catch): the engine tries again, and reports it
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    static constexpr MemberKinds store_kinds = store_members<S, Key>();
+    static constexpr MemberKinds cache_kinds = cache_members<C, Key, Value>();
+
+    std::optional<Entry<Value>> get(const Key& key) override {
+        if constexpr (InProcess<C>) {
+            return cache_.get()->get(key);
+        } else {
+            return std::nullopt;
+        }
+    }
+
+    void set(const Key& key, const Entry<Value>& entry, Millis ttl) override {
+        if constexpr (InProcess<C>) {
+            cache_.get()->set(key, entry, ttl);
+        }
+    }
+
+    void erase(const Key& key) override {
+        if constexpr (InProcess<C>) {
+            cache_.get()->erase(key);
+        }
+    }
+
+    void start(AdapterSource<S> store, AdapterSource<C> cache, const Settings& settings) {
+        context_ = {this->executor(), settings.mark_ttl, settings.cache_timeout,
+                    [events = this->events()](const Event& event) { events->report(event); }};
+        make_store_ = std::move(store.make);
+        make_cache_ = std::move(cache.make);
+        store_.attach(std::move(store.shared), context_);
+        cache_.attach(std::move(cache.shared), context_);
+        if (settings.store_on_workers) {
+            workers_.start();
+            direct_readers_.start();
+        }
+        if (!InProcess<C> && (cache_kinds.blocking || make_cache_)) {
+            cache_workers_.start();
+        }
+    }
+
+    void stop_adapters() noexcept override {
+        workers_.stop();
+        direct_readers_.stop();
+        cache_workers_.stop();
+        store_.reset();
+        cache_.reset();
+        make_store_ = nullptr;
+        make_cache_ = nullptr;
+        context_ = {};
+    }
+
+    void start_jobs(std::span<Job* const> jobs) noexcept override {
+        for (Job* job : jobs) {
+            if (uses_store(job->step)) {
+                start_store_job(*job);
+            } else if constexpr (!InProcess<C>) {
+                start_cache_job(*job);
+            }
+        }
+        workers_.wake();
+        direct_readers_.wake();
+        cache_workers_.wake();
+    }
+
+    void start_store_job(Job& job) {
+        const bool is_write = job.step == Step::write;
+        if constexpr (!store_kinds.blocking) {
+            const bool blocks = is_write && !Transacts<S> &&
+                                static_cast<WriteJob<Key, Value>&>(job).calls.front()->form ==
+                                    WriteCall<Key, Value>::Form::blocking_function;
+            if (store_.get() && !blocks) {
+                run_store_job<Key>(job, *store_.get(), OnExecutor{&this->executor()},
+                                   send_back(job, store_.get()));
+                return;
+            }
+        }
+        (job.step == Step::direct_read ? direct_readers_ : workers_).push(job, is_write);
+    }
+
+    void start_cache_job(Job& job) {
+        if constexpr (!cache_kinds.blocking) {
+            if (cache_.get()) {
+                run_cache_step(static_cast<BatchJob<Key, Value>&>(job), *cache_.get(),
+                               OnExecutor{&this->executor()}, send_back(job, cache_.get()));
+                return;
+            }
+        }
+        cache_workers_.push(job, false);
+    }
+
+    /// Keeps the adapter alive too, for a job that is still suspended when its executor shuts down.
+    auto send_back(Job& job, std::shared_ptr<void> adapter) {
+        return [&job, self = this->shared_from_this(), adapter = std::move(adapter)]() mutable {
+            adapter.reset();
+            self->push(job);
+            self->run_rounds();
+        };
+    }
+
+    std::function<void(WorkerPool&)> store_worker() {
+        return [this](WorkerPool& pool) {
+            work(pool, store_, make_store_, [this](Job& job, S& store) {
+                run_store_job<Key>(job, store, this->from_worker(), [] {});
+            });
+        };
+    }
+
+    std::function<void(WorkerPool&)> cache_worker() {
+        if constexpr (InProcess<C>) {
+            return nullptr;
+        } else {
+            return [this](WorkerPool& pool) {
+                work(pool, cache_, make_cache_, [this](Job& job, C& cache) {
+                    run_cache_step(static_cast<BatchJob<Key, Value>&>(job), cache,
+                                   this->from_worker(), [] {});
+                });
+            };
+        }
+    }
+
+    /// The life of a worker thread.
+    template <class Adapter, std::invocable<Job&, Adapter&> Run>
+    void work(WorkerPool& pool, const Attached<Adapter>& shared,
+              const std::function<std::unique_ptr<Adapter>()>& make, Run run) {
+        const Serving serving(this);
+        Attached<Adapter> own;
+        for (Job* job = pool.take(); job != nullptr;) {
+            try {
+                if (make && !own.get()) {
+                    own.attach(make(), context_);
+                }
+                run(*job, *(make ? own : shared).get());
+            } catch (...) {
+                refuse_job<Key, Value>(*job, std::current_exception());
+            }
+            this->push(*job);
+            job = pool.try_take();
+            if (job != nullptr) {
+                this->schedule_on_own_thread();
+            } else {
+                this->run_rounds();
+                job = pool.take();
+            }
+        }
+    }
+
+    AdapterContext context_;
+    std::function<std::unique_ptr<S>()> make_store_;
+    std::function<std::unique_ptr<C>()> make_cache_;
+    Attached<S> store_;
+    Attached<C> cache_;
+    WorkerPool workers_;
+    WorkerPool direct_readers_;
+    WorkerPool cache_workers_;
+};
+
+} // namespace serial_router::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace serial_router::detail {
+
+/// One kind of call to an adapter. Cache steps are listed in the order in which they get capacity:
+/// those that finish work come before those that start it.
+enum class Step : std::uint8_t {
+    none,
+    unmark,
+    erase,
+    mark,
+    fill,
+    renew,
+    release,
+    lease,
+    lookup,
+    load,
+    direct_read,
+    write,
+};
+
+inline constexpr std::size_t step_count = static_cast<std::size_t>(Step::write) + 1;
+
+[[nodiscard]] constexpr bool uses_store(Step step) noexcept {
+    return step >= Step::load;
+}
+
+/// Whether the step drops the key's entry and lease.
+[[nodiscard]] constexpr bool clears(Step step) noexcept {
+    return step == Step::unmark || step == Step::erase || step == Step::mark;
+}
+
+} // namespace serial_router::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace serial_router {
+
+/// The keys of a call, which converts from one key, a braced list, or a range of keys.
+template <class Key>
+struct KeyList {
+    KeyList(std::initializer_list<Key> list) : keys(list) {}
+
+    KeyList(std::vector<Key>&& list) noexcept : keys(std::move(list)) {}
+
+    /// One key, or the parts of one in braces.
+    template <class... Parts>
+        requires(sizeof...(Parts) > 1 && std::constructible_from<Key, Parts...>) ||
+                (sizeof...(Parts) == 1 && (std::convertible_to<Parts, Key> && ...))
+    KeyList(Parts&&... parts) {
+        keys.emplace_back(std::forward<Parts>(parts)...);
+    }
+
+    template <std::ranges::input_range Range>
+        requires(!std::convertible_to<Range, Key>) &&
+                std::constructible_from<Key, std::ranges::range_reference_t<Range>>
+    KeyList(Range&& range) { // NOLINT(*-forwarding-reference-overload,*-missing-std-forward)
+        if constexpr (std::ranges::sized_range<Range>) {
+            keys.reserve(static_cast<std::size_t>(std::ranges::size(range)));
+        }
+        for (auto&& key : range) {
+            keys.emplace_back(key);
+        }
+    }
+
+    std::vector<Key> keys;
+};
+
+} // namespace serial_router

@@ -1,0 +1,11 @@
+#pragma once
+
+// The router, its concepts and `MemoryCache`. Adapters for databases and Redis are included apart.
+
+#include <serial_router/adapter_context.hpp>
+#include <serial_router/cache.hpp>
+#include <serial_router/error.hpp>
+#include <serial_router/memory_cache.hpp>
+#include <serial_router/per_worker.hpp>
+#include <serial_router/router.hpp>
+#include <serial_router/store.hpp>
