@@ -1,0 +1,69 @@
+#pragma once
+
+#include <serial_router/adapters/detail/redis/byte_list.hpp>
+#include <serial_router/key_codec.hpp>
+
+#include <boost/algorithm/hex.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace serial_router::detail::redis {
+
+/// Names the Redis keys of one cache: `sr:<name>:<key>`, or `sr:<name>:#<SHA-256>` for a long key.
+///
+/// The name is percent-encoded, so it holds no colon, and nothing that a SCAN pattern or a hash
+/// tag gives a meaning to. A key that starts with `#` is hashed too, which keeps the forms apart.
+class KeySpace {
+public:
+    static constexpr std::size_t longest_plain_key = 1024;
+
+    explicit KeySpace(std::string_view name)
+        : prefix_("sr:" + boost::urls::encode(name, boost::urls::unreserved_chars) + ':') {
+        if (name.empty() || name.size() > longest_plain_key) {
+            throw std::invalid_argument(
+                "serial_router: the name of a RedisCache must have 1 to 1024 bytes");
+        }
+    }
+
+    void reserve(std::size_t count, ByteList& keys) const {
+        constexpr std::size_t likely_key_size = 24;
+        keys.reserve(count, prefix_.size() + likely_key_size);
+    }
+
+    template <class Key>
+    void push(const Key& key, ByteList& keys) const {
+        keys.push_written([&](std::string& out) {
+            const std::size_t start = out.append(prefix_).size();
+            KeyCodec<Key>::encode(key, out);
+            if (out.size() - start > longest_plain_key || out[start] == '#') {
+                replace_by_digest(start, out);
+            }
+        });
+    }
+
+private:
+    static void replace_by_digest(std::size_t start, std::string& out) {
+        std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+        if (EVP_Digest(&out[start], out.size() - start, digest.data(), nullptr, EVP_sha256(),
+                       nullptr) != 1) {
+            throw std::runtime_error("serial_router: OpenSSL failed to hash a long key");
+        }
+        out.resize(start);
+        out.push_back('#');
+        boost::algorithm::hex_lower(digest.begin(), digest.end(), std::back_inserter(out));
+    }
+
+    std::string prefix_;
+};
+
+} // namespace serial_router::detail::redis

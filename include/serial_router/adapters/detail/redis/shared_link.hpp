@@ -1,0 +1,60 @@
+#pragma once
+
+#include <serial_router/adapters/detail/redis/link.hpp>
+#include <serial_router/adapters/detail/redis/settings.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include <memory>
+#include <optional>
+#include <thread>
+#include <utility>
+
+namespace serial_router::detail::redis {
+
+/// A thread that runs an executor until this is destroyed and its work has run out.
+class IoThread {
+public:
+    IoThread() = default;
+    IoThread(const IoThread&) = delete;
+    IoThread(IoThread&&) = delete;
+    IoThread& operator=(const IoThread&) = delete;
+    IoThread& operator=(IoThread&&) = delete;
+
+    ~IoThread() {
+        work_.reset();
+        // An event listener, which runs on the thread, may drop the last owner.
+        if (thread_.get_id() == std::this_thread::get_id()) {
+            thread_.detach();
+        } else {
+            thread_.join();
+        }
+    }
+
+    [[nodiscard]] boost::asio::any_io_executor executor() const { return context_->get_executor(); }
+
+private:
+    using Context = boost::asio::io_context;
+
+    std::shared_ptr<Context> context_ = std::make_shared<Context>(1);
+    boost::asio::executor_work_guard<Context::executor_type> work_{context_->get_executor()};
+    std::thread thread_{[context = context_] { context->run(); }};
+};
+
+/// A link that outlives any one router, so it cannot borrow a router's executor.
+struct SharedLink {
+    explicit SharedLink(Settings checked)
+        : settings(std::move(checked)), thread(std::in_place),
+          link(std::make_shared<Link>(thread->executor(), settings)) {}
+
+    SharedLink(const boost::asio::any_io_executor& executor, Settings checked)
+        : settings(std::move(checked)), link(std::make_shared<Link>(executor, settings)) {}
+
+    Settings settings;
+    std::optional<IoThread> thread;
+    std::shared_ptr<Link> link;
+};
+
+} // namespace serial_router::detail::redis
