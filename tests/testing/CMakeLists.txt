@@ -1,1 +1,2 @@
-serial_router_add_test(NAME testing LABELS testing SOURCES fakes_test.cpp)
+serial_router_add_test(NAME testing LABELS testing
+    SOURCES fakes_test.cpp store_conformance_test.cpp cache_conformance_test.cpp)

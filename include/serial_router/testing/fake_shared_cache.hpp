@@ -24,8 +24,6 @@ namespace serial_router::testing {
 template <RouterKey Key, class Value>
 class FakeSharedCache : public FaultControls<Key> {
     using TimePoint = detail::FakeClock::TimePoint;
-    using Claims = std::span<const Claim<Key>>;
-    using Duration = std::chrono::milliseconds;
 
     struct Mark {
         Token token;
@@ -51,6 +49,8 @@ class FakeSharedCache : public FaultControls<Key> {
 
 public:
     static constexpr bool thread_safe = true;
+    using Claims = std::span<const Claim<Key>>;
+    using Duration = std::chrono::milliseconds;
     using Clock = detail::FakeClock::Source;
     using Snapshot = std::unordered_map<Key, Slot, KeyHash<Key>>;
 

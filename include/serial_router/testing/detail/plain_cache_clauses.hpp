@@ -1,0 +1,81 @@
+#pragma once
+
+#include <serial_router/cache.hpp>
+#include <serial_router/testing/detail/examination.hpp>
+
+#include <chrono>
+#include <optional>
+
+namespace serial_router::testing::detail {
+
+/// The contract of `PlainCache`.
+template <class C, class Key, class Value>
+class PlainCacheClauses : Examination<C, Key, Value> {
+    using Exam = Examination<C, Key, Value>;
+    using Exam::call, Exam::clause, Exam::expect_equal, Exam::key, Exam::keys, Exam::value;
+    using Found = std::optional<Entry<Value>>;
+
+public:
+    using Exam::Exam;
+
+    ConformanceReport check() {
+        const auto reset = [&] {
+            for (const Key& each : keys()) {
+                erase(each);
+            }
+        };
+        return this->run([&] { get(key()); }, reset, [&] { clauses(); });
+    }
+
+private:
+    void clauses() {
+        clause("set inserts and replaces an entry", [&] {
+            expect_stored({value(0)}, long_ttl);
+            expect_stored({value(1)}, long_ttl);
+            expect_stored({value(2)}, long_ttl);
+        });
+        clause("an entry can record that there is no row", [&] { expect_stored({}, long_ttl); });
+        clause("a ttl of max() is never",
+               [&] { expect_stored({value(0)}, std::chrono::milliseconds::max()); });
+        clause("keys are kept apart", [&] {
+            set(key(0), {value(0)}, long_ttl);
+            set(key(1), {value(1)}, long_ttl);
+            erase(key(2));
+            expect_equal("get of keys[0]", get(key(0)), Entry<Value>{value(0)});
+            expect_equal("get of keys[1]", get(key(1)), Entry<Value>{value(1)});
+            expect_equal("get of keys[3]", get(key(3)), std::nullopt);
+        });
+        clause("erase removes an entry", [&] {
+            set(key(), {value(0)}, long_ttl);
+            erase(key());
+            expect_equal("get after erase", get(key()), std::nullopt);
+        });
+        clause("an entry is gone after its ttl", [&] {
+            set(key(0), {value(0)}, short_ttl);
+            set(key(1), {value(0)}, long_ttl);
+            set(key(1), {value(1)}, short_ttl);
+            outwait(short_ttl);
+            expect_equal("get of a new entry", get(key(0)), std::nullopt);
+            expect_equal("get of a replaced entry", get(key(1)), std::nullopt);
+        });
+    }
+
+    void expect_stored(const Entry<Value>& entry, std::chrono::milliseconds ttl) {
+        set(key(), entry, ttl);
+        expect_equal("get after set", get(key()), entry);
+    }
+
+    Found get(const Key& which) {
+        return call([&](C& cache) { return cache.get(which); }, Caller::second);
+    }
+
+    void set(const Key& which, const Entry<Value>& entry, std::chrono::milliseconds ttl) {
+        call([&](C& cache) { return cache.set(which, entry, ttl); });
+    }
+
+    void erase(const Key& which) {
+        call([&](C& cache) { return cache.erase(which); });
+    }
+};
+
+} // namespace serial_router::testing::detail
