@@ -15,7 +15,9 @@ add_library(serial_router_program_flags INTERFACE)
 target_compile_options(serial_router_program_flags INTERFACE
     $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Wall -Wextra -Wpedantic -Wconversion>
     # g++ 12 gives these falsely, for std::string and for Asio's coroutine frames and fences.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete -Wno-tsan>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-mismatched-new-delete -Wno-tsan>
+    # It takes each source file of a unity build for a header.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # conda-forge's Boost libraries need the newer libstdc++ that lies beside them. A program finds it
 # at run time through its rpath, but the linker sees only the compiler's.
