@@ -29,9 +29,15 @@ concept TupleLike = requires { std::tuple_size<Key>::value; };
 /// Spreads every input bit over the whole word; `std::hash` of an integer is the identity.
 constexpr std::uint64_t mix_bits(std::uint64_t bits) noexcept {
     constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+#ifdef __SIZEOF_INT128__
+    // One multiplication, whose top bits also spread consecutive integers evenly.
+    const auto product = __uint128_t{bits} * golden_ratio;
+    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+#else
     bits = (bits ^ (bits >> 32U)) * golden_ratio;
     bits = (bits ^ (bits >> 32U)) * golden_ratio;
     return bits ^ (bits >> 32U);
+#endif
 }
 
 } // namespace detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/config.hpp>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -103,7 +105,7 @@ private:
     };
     using Block = std::array<Line, block_size>;
 
-    Slot* claim() noexcept {
+    BOOST_NOINLINE Slot* claim() noexcept {
         const std::size_t number = ThreadNumbers::claim();
         if (number == ThreadNumbers::none || numbering_ != ThreadNumbers::identity()) {
             return nullptr;
