@@ -1,0 +1,149 @@
+#pragma once
+
+#include <serial_router/adapters/detail/sql_dialect.hpp>
+#include <serial_router/adapters/detail/sql_pool.hpp>
+#include <serial_router/adapters/sql_table.hpp>
+#include <serial_router/commit_deadline.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace serial_router::detail {
+
+/// Runs statements of which the last commits. Any failure but the database's own refusal leaves
+/// the write in doubt.
+inline SqlResult run_committing(SqlConnection& connection, std::span<const SqlStatement> statements,
+                                const CommitDeadline& deadline) {
+    std::vector<SqlResult> results;
+    deadline.check();
+    try {
+        connection.run(statements, results);
+    } catch (const SqlError& error) {
+        if (error.kind() != SqlErrorKind::connection_lost) {
+            throw;
+        }
+        throw SqlCommitInDoubt(std::string{"the commit was not confirmed ("} + error.what() + ")");
+    } catch (const std::exception& error) {
+        throw SqlCommitInDoubt(error.what());
+    }
+    return std::move(results.back());
+}
+
+/// Rolls back whatever transaction is still open when it is destroyed.
+class SqlRollback {
+public:
+    explicit SqlRollback(SqlConnection& connection) : connection_(connection) {}
+    SqlRollback(const SqlRollback&) = delete;
+    SqlRollback& operator=(const SqlRollback&) = delete;
+
+    ~SqlRollback() {
+        try {
+            if (connection_.in_transaction()) {
+                connection_.run_script("ROLLBACK");
+            }
+        } catch (...) { // NOLINT(bugprone-empty-catch): the pool closes it, which rolls back too.
+        }
+    }
+
+private:
+    SqlConnection& connection_;
+};
+
+/// One database: its dialect and its connections. Thread-safe.
+class SqlDatabase {
+public:
+    using Work = std::function<void(SqlConnection&)>;
+
+    SqlDatabase(const SqlDialect& dialect, SqlConnector connect, const SqlOptions& options)
+        : dialect_(dialect), connect_(with_set_up(std::move(connect), options.on_connect)),
+          timeout_(std::min(options.timeout, longest_timeout)),
+          shared_(connect_, std::numeric_limits<std::size_t>::max()), single_writer_(connect_, 1) {
+        if (options.timeout <= std::chrono::milliseconds::zero()) {
+            throw std::invalid_argument("serial_router: SqlOptions::timeout must be positive");
+        }
+    }
+
+    [[nodiscard]] const SqlDialect& dialect() const { return dialect_; }
+
+    void lower_timeout(std::chrono::milliseconds limit) {
+        limit = std::max(limit, std::chrono::milliseconds{1});
+        auto current = timeout_.load();
+        while (limit < current && !timeout_.compare_exchange_weak(current, limit)) {
+        }
+    }
+
+    /// Never waits for another caller's connection.
+    void read(const Work& work) { run(shared_, work, true); }
+
+    /// `work` must commit through `run_committing`. It runs again if it loses a pooled connection
+    /// before that, provided that `repeatable` is then true.
+    void write(const Work& work, const bool& repeatable = true) {
+        run(dialect_.single_writer ? single_writer_ : shared_, work, repeatable);
+    }
+
+    /// Has a connection of its own, on which statements may take as long as they need.
+    void run_script(const std::string& sql) {
+        if (sql.find('\0') != std::string::npos) {
+            throw SqlError(SqlErrorKind::other, "the script holds a NUL character");
+        }
+        const std::unique_ptr<SqlConnection> connection = connect_(timeout_);
+        connection->run_script(sql);
+        if (connection->in_transaction()) {
+            throw SqlError(SqlErrorKind::other,
+                           "the script left its transaction open, so that was rolled back");
+        }
+    }
+
+private:
+    /// Within what every server accepts as a setting.
+    static constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours{24 * 7};
+
+    static SqlConnector with_set_up(SqlConnector connect, std::string sql) {
+        return [connect = std::move(connect), sql = std::move(sql)](auto timeout) {
+            std::unique_ptr<SqlConnection> connection = connect(timeout);
+            if (!sql.empty()) {
+                connection->run_script(sql);
+            }
+            return connection;
+        };
+    }
+
+    void run(SqlPool& pool, const Work& work, const bool& repeatable) {
+        for (bool first_try = true;; first_try = false) {
+            const SqlPool::Loan loan{pool, timeout_};
+            try {
+                work(loan.connection());
+                return;
+            } catch (const SqlError& error) {
+                const bool stale =
+                    loan.reused() && (error.kind() == SqlErrorKind::connection_lost ||
+                                      error.kind() == SqlErrorKind::unreachable);
+                if (stale) {
+                    pool.close_idle();
+                }
+                if (!stale || !first_try || !repeatable) {
+                    throw;
+                }
+            }
+        }
+    }
+
+    SqlDialect dialect_;
+    SqlConnector connect_;
+    std::atomic<std::chrono::milliseconds> timeout_;
+    SqlPool shared_;
+    /// Queues our own writers, so that they never meet in the database's busy handler.
+    SqlPool single_writer_;
+};
+
+} // namespace serial_router::detail

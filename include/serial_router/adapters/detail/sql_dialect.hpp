@@ -1,0 +1,98 @@
+#pragma once
+
+#include <serial_router/adapters/detail/sql_connection.hpp>
+#include <serial_router/adapters/sql_table.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace serial_router::detail {
+
+struct SqlKeyColumn {
+    enum class Form { integer, text, blob };
+
+    std::string name;
+    Form form;
+};
+
+/// A table's names, quoted.
+struct SqlNames {
+    std::string table;
+    std::vector<SqlKeyColumn> key;
+    std::vector<std::string> written; ///< The value's columns, less those that are in the key.
+};
+
+/// A statement whose parameters are picked from a row: the key's cells, then the written ones.
+struct SqlTemplate {
+    std::string sql;
+    std::vector<std::size_t> picks;
+
+    /// Notes that the next parameter is the cell at `index`, and gives its placeholder.
+    std::string pick(std::size_t index) {
+        picks.push_back(index);
+        return "?";
+    }
+
+    [[nodiscard]] SqlStatement bind(const SqlCells& row) const {
+        SqlStatement statement{sql};
+        statement.parameters.reserve(picks.size());
+        for (const std::size_t index : picks) {
+            statement.parameters.push_back(row[index]);
+        }
+        return statement;
+    }
+};
+
+/// `item(0)` to `item(count - 1)`, called in that order, with `separator` between them.
+template <class Item>
+std::string sql_list(std::size_t count, std::string_view separator, const Item& item) {
+    std::string list;
+    for (std::size_t i = 0; i < count; ++i) {
+        list.append(i == 0 ? "" : separator).append(item(i));
+    }
+    return list;
+}
+
+/// `table (key columns, written columns)`, as it follows `INSERT INTO`.
+inline std::string sql_insert_target(const SqlNames& names) {
+    const std::size_t parts = names.key.size();
+    return names.table + " (" +
+           sql_list(parts + names.written.size(), ", ",
+                    [&](std::size_t i) {
+                        return i < parts ? names.key[i].name : names.written[i - parts];
+                    }) +
+           ")";
+}
+
+/// How one database's SQL differs from the others'.
+struct SqlDialect {
+    char quote = '"';
+    std::string_view begin = "BEGIN";
+    std::string_view lock_rows = " FOR UPDATE";
+    /// Whether any number of writes go in one round trip.
+    bool pipelines = false;
+    /// Whether the database admits one writer at a time.
+    bool single_writer = false;
+
+    /// Gives (index, column) for each column of each unique index that covers every row. Takes the
+    /// table's name and its schema, which may be NULL.
+    std::string_view unique_indexes = {};
+    /// With the same parameters, gives a reason why the table cannot be written safely. Optional.
+    std::string_view table_faults = {};
+
+    /// What to select to learn how the database spells a key. Optional: the column itself.
+    std::string (*spelling)(const SqlKeyColumn&) = nullptr;
+
+    // With these, a lone put or erase is one statement that commits by itself. Optional.
+
+    /// A condition that holds only if the column is spelled exactly as `parameter`.
+    std::string (*is_exact)(const SqlKeyColumn&, const std::string& parameter) = nullptr;
+    /// Saves the row under exactly its key, or fails.
+    SqlTemplate (*upsert)(const SqlNames&) = nullptr;
+    /// Whether the error says that `upsert` cannot work on this table at all.
+    bool (*rules_out_upsert)(const SqlError&) = nullptr;
+};
+
+} // namespace serial_router::detail

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <serial_router/adapters/detail/sql_database.hpp>
+#include <serial_router/adapters/detail/sql_keys.hpp>
+#include <serial_router/adapters/detail/sql_statements.hpp>
+#include <serial_router/commit_deadline.hpp>
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace serial_router::detail {
+
+/// A value's cells, or no row.
+using SqlRowState = std::optional<SqlCells>;
+
+/// A `WriteGroup` with its types erased.
+struct SqlGroup {
+    SqlCells key;
+    std::size_t size;
+    bool reads_row;
+    const CommitDeadline& deadline;
+    /// Replaces the row by what a write makes of it. False if that write is to be skipped.
+    std::function<bool(std::size_t index, SqlRowState& row)> apply;
+    /// Converts stored cells to the C++ value and back, so that they compare with written ones.
+    std::function<SqlCells(std::span<const SqlValue>)> normalize;
+};
+
+/// The key's cells, then those of `value` that are written.
+inline SqlCells cells_to_write(const SqlStatements& sql, SqlCells key, const SqlCells& value) {
+    for (std::size_t i = 0; i < value.size(); ++i) {
+        const std::optional<std::size_t>& part = sql.key_part_of[i];
+        if (!part) {
+            key.push_back(value[i]);
+        } else if (value[i] != key[*part]) {
+            throw SqlError(SqlErrorKind::mismatch, "the value's column " +
+                                                       sql.names.key[*part].name +
+                                                       " differs from the key it is saved under");
+        }
+    }
+    return key;
+}
+
+/// One attempt at a group: lock the row, write, commit.
+///
+/// A row that does not exist cannot be locked, so its first write is a plain insert, which fails if
+/// another writer got there first. The row is read back after an insert, to see the key's spelling,
+/// and before a later update, which must see what a trigger or rounding made of it.
+///
+/// An attempt that `predicts` assumes that the database stores what it is given. It sends all the
+/// writes and reads at once, and commits only if each read was as predicted.
+class SqlGroupTransaction {
+public:
+    SqlGroupTransaction(SqlConnection& connection, const SqlDialect& dialect,
+                        const SqlStatements& sql, const SqlGroup& group, bool predicts)
+        : connection_(connection), dialect_(dialect), sql_(sql), group_(group), predicts_(predicts),
+          rollback_(connection) {}
+
+    /// False, with nothing committed, if a prediction was wrong.
+    [[nodiscard]] bool run() {
+        queued_.push_back({dialect_.begin});
+        queue_read(false);
+        send();
+        for (std::size_t i = 0; i < group_.size; ++i) {
+            const bool existed = row_.has_value();
+            if (!group_.apply(i, row_) || (!existed && !row_)) {
+                continue;
+            }
+            queue_write(existed);
+            const bool is_read_next = group_.reads_row && i + 1 < group_.size;
+            if (!existed || is_read_next) {
+                queue_read(!existed, predicts_ && is_read_next);
+                if (!predicts_) {
+                    send();
+                }
+            }
+        }
+        // One statement may travel with the commit: the deadline leaves room for its timeout.
+        if ((!dialect_.pipelines || queued_.size() > 1) && !send()) {
+            return false;
+        }
+        queued_.push_back({"COMMIT"});
+        run_committing(connection_, queued_, group_.deadline);
+        return true;
+    }
+
+    /// Whether the attempt tried to create the row.
+    [[nodiscard]] bool inserted() const { return inserted_; }
+
+private:
+    struct Read {
+        std::size_t position;
+        bool follows_insert;
+        bool is_predicted;
+        SqlRowState prediction;
+    };
+
+    void queue_write(bool existed) {
+        if (!row_) {
+            queued_.push_back(sql_.erase.bind(group_.key));
+            return;
+        }
+        inserted_ = inserted_ || !existed;
+        const SqlTemplate& statement = existed ? sql_.update : sql_.insert;
+        queued_.push_back(statement.bind(cells_to_write(sql_, group_.key, *row_)));
+    }
+
+    void queue_read(bool follows_insert, bool is_predicted = false) {
+        reads_.push_back(
+            {queued_.size(), follows_insert, is_predicted, is_predicted ? row_ : std::nullopt});
+        // Only the first read has to lock. Our own insert or update holds the row from then on.
+        queued_.push_back({locked_ ? sql_.select.front() : sql_.lock, group_.key});
+        locked_ = true;
+    }
+
+    /// False if a prediction was wrong. That comes before any failure that followed from it.
+    bool send() {
+        std::vector<SqlResult> results;
+        std::exception_ptr failure;
+        try {
+            connection_.run(queued_, results);
+        } catch (const SqlError&) {
+            failure = std::current_exception();
+        }
+        queued_.clear();
+        for (const Read& read : std::exchange(reads_, {})) {
+            if (read.position >= results.size()) {
+                break;
+            }
+            row_ = stored_row(results[read.position]);
+            if (read.follows_insert && !row_) {
+                throw_inexact_key(sql_.names.table);
+            }
+            if (read.is_predicted && row_ != read.prediction) {
+                return false;
+            }
+        }
+        if (failure) {
+            std::rethrow_exception(failure);
+        }
+        return true;
+    }
+
+    [[nodiscard]] SqlRowState stored_row(const SqlResult& found) const {
+        if (!found_exactly(found, group_.key, sql_.names.table)) {
+            return std::nullopt;
+        }
+        // A put must be able to replace a row that does not fit the C++ type.
+        return group_.reads_row ? group_.normalize(found.row(0).subspan(group_.key.size()))
+                                : SqlCells{};
+    }
+
+    SqlConnection& connection_;
+    const SqlDialect& dialect_;
+    const SqlStatements& sql_;
+    const SqlGroup& group_;
+    bool predicts_;
+    SqlRollback rollback_;
+    SqlRowState row_;
+    std::vector<SqlStatement> queued_;
+    std::vector<Read> reads_;
+    bool locked_ = false;
+    bool inserted_ = false;
+};
+
+} // namespace serial_router::detail

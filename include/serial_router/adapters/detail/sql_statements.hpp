@@ -1,0 +1,144 @@
+#pragma once
+
+#include <serial_router/adapters/detail/sql_dialect.hpp>
+#include <serial_router/adapters/sql_table.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace serial_router::detail {
+
+/// The SQL for one table. Every select gives the key's spelling, then the value's columns.
+struct SqlStatements {
+    static constexpr std::size_t max_keys_per_select = 512;
+
+    /// `sample_key` shows the form of each part of the key.
+    SqlStatements(const SqlDialect& dialect, const SqlTable& table, const SqlCells& sample_key)
+        : names(quote_names(dialect.quote, table, sample_key)) {
+        const std::size_t parts = names.key.size();
+        for (const std::string& column : table.columns) {
+            const auto found = std::ranges::find(table.key, column);
+            key_part_of.push_back(found == table.key.end() ? std::nullopt
+                                                           : std::optional{static_cast<std::size_t>(
+                                                                 found - table.key.begin())});
+        }
+        add_selects(dialect, table);
+        lock = select.front() + std::string{dialect.lock_rows};
+
+        insert.sql = "INSERT INTO " + sql_insert_target(names) + " VALUES (" +
+                     sql_list(parts + names.written.size(), ", ",
+                              [&](std::size_t i) { return insert.pick(i); }) +
+                     ")";
+        update.sql =
+            "UPDATE " + names.table + " SET " +
+            (names.written.empty() ? names.key[0].name + " = " + names.key[0].name
+                                   : sql_list(names.written.size(), ", ", [&](std::size_t i) {
+                                         return names.written[i] + " = " + update.pick(parts + i);
+                                     }));
+        erase.sql = "DELETE FROM " + names.table;
+        for (SqlTemplate* statement : {&update, &erase}) {
+            statement->sql += " WHERE " + sql_list(parts, " AND ", [&](std::size_t i) {
+                                  return names.key[i].name + " = " + statement->pick(i);
+                              });
+        }
+        if (dialect.upsert != nullptr) {
+            upsert = dialect.upsert(names);
+            exact_update = made_exact(dialect, update);
+            exact_erase = made_exact(dialect, erase);
+        }
+    }
+
+    SqlNames names;
+    /// For each of the value's columns, the part of the key that it repeats, if any.
+    std::vector<std::optional<std::size_t>> key_part_of;
+    /// `select[n]` takes 2 to the power of n keys, so that few statements need preparing.
+    std::vector<std::string> select;
+    std::string lock;
+    SqlTemplate insert, update, erase;
+    SqlTemplate upsert, exact_update, exact_erase;
+
+private:
+    static std::string quoted(char quote, const std::string& name) {
+        if (name.empty() || name.find('\0') != std::string::npos) {
+            throw std::invalid_argument(
+                "serial_router: a table or column name is empty or holds a NUL character");
+        }
+        std::string text{quote};
+        for (const char letter : name) {
+            text.append(letter == quote ? 2 : 1, letter);
+        }
+        return text + quote;
+    }
+
+    static SqlNames quote_names(char quote, const SqlTable& table, const SqlCells& sample_key) {
+        for (const auto* columns : {&table.key, &table.columns}) {
+            if (std::set(columns->begin(), columns->end()).size() != columns->size()) {
+                throw std::invalid_argument("serial_router: a column of table " + table.name +
+                                            " is named twice");
+            }
+        }
+        SqlNames names;
+        names.table = table.schema.empty() ? "" : quoted(quote, table.schema) + ".";
+        names.table += quoted(quote, table.name);
+        for (std::size_t i = 0; i < table.key.size(); ++i) {
+            names.key.push_back({quoted(quote, table.key[i]), form_of(sample_key[i])});
+        }
+        for (const std::string& column : table.columns) {
+            if (std::ranges::find(table.key, column) == table.key.end()) {
+                names.written.push_back(quoted(quote, column));
+            }
+        }
+        return names;
+    }
+
+    static SqlKeyColumn::Form form_of(const SqlValue& part) {
+        if (std::holds_alternative<std::monostate>(part) || std::holds_alternative<double>(part)) {
+            throw std::invalid_argument(
+                "serial_router: a part of a key cannot be optional or floating-point");
+        }
+        if (std::holds_alternative<std::string>(part)) {
+            return SqlKeyColumn::Form::text;
+        }
+        return std::holds_alternative<SqlBlob>(part) ? SqlKeyColumn::Form::blob
+                                                     : SqlKeyColumn::Form::integer;
+    }
+
+    void add_selects(const SqlDialect& dialect, const SqlTable& table) {
+        const std::size_t parts = names.key.size();
+        const auto spelling = [&](std::size_t i) {
+            return dialect.spelling != nullptr ? dialect.spelling(names.key[i]) : names.key[i].name;
+        };
+        const auto column = [&](std::size_t i) {
+            return key_part_of[i] ? spelling(*key_part_of[i])
+                                  : quoted(dialect.quote, table.columns[i]);
+        };
+        const std::string head = "SELECT " + sql_list(parts, ", ", spelling) + ", " +
+                                 sql_list(table.columns.size(), ", ", column) + " FROM " +
+                                 names.table + " WHERE ";
+        const std::string one_key =
+            sql_list(parts, " AND ", [&](std::size_t i) { return names.key[i].name + " = ?"; });
+        for (std::size_t keys = 1; keys <= max_keys_per_select; keys *= 2) {
+            if (parts == 1 && keys > 1) {
+                select.push_back(head + names.key[0].name + " IN (" +
+                                 sql_list(keys, ",", [](std::size_t) { return "?"; }) + ")");
+            } else {
+                select.push_back(head + sql_list(keys, " OR ",
+                                                 [&](std::size_t) { return "(" + one_key + ")"; }));
+            }
+        }
+    }
+
+    [[nodiscard]] SqlTemplate made_exact(const SqlDialect& dialect, SqlTemplate statement) const {
+        for (std::size_t i = 0; i < names.key.size(); ++i) {
+            statement.sql += " AND " + dialect.is_exact(names.key[i], statement.pick(i));
+        }
+        return statement;
+    }
+};
+
+} // namespace serial_router::detail

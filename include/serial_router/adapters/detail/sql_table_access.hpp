@@ -1,0 +1,241 @@
+#pragma once
+
+#include <serial_router/adapters/detail/sql_database.hpp>
+#include <serial_router/adapters/detail/sql_group_transaction.hpp>
+#include <serial_router/adapters/detail/sql_keys.hpp>
+#include <serial_router/adapters/detail/sql_statements.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cctype>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace serial_router::detail {
+
+/// Loads and writes one table's rows as cells: all of a SQL store that needs no C++ type.
+/// Thread-safe.
+class SqlTableAccess {
+public:
+    using Found = std::function<void(std::size_t key_index, std::span<const SqlValue> value)>;
+
+    SqlTableAccess(std::shared_ptr<SqlDatabase> database, SqlTable table,
+                   const SqlCells& sample_key)
+        : database_(std::move(database)), table_(std::move(table)),
+          sql_(database_->dialect(), table_, sample_key) {
+        for (const std::string& column : table_.columns) {
+            column_labels_.push_back(table_.name + "." + column);
+        }
+    }
+
+    [[nodiscard]] SqlDatabase& database() const { return *database_; }
+    [[nodiscard]] std::span<const std::string> column_labels() const { return column_labels_; }
+
+    /// `keys` holds one key after another. Calls `found` for each that has a row.
+    void load(std::span<const SqlValue> keys, const Found& found) const {
+        const std::size_t parts = table_.key.size();
+        const std::vector<SqlStatement> selects = selects_for(keys);
+        std::vector<SqlResult> results;
+        database_->read([&](SqlConnection& connection) {
+            results.clear();
+            connection.run(selects, results);
+        });
+
+        // Matching by spelling ignores a row that the database matched more loosely.
+        std::unordered_map<std::string, std::span<const SqlValue>> rows;
+        for (std::size_t i = 0; i < keys.size() / parts; ++i) {
+            if (i % SqlStatements::max_keys_per_select == 0) {
+                rows = by_spelling(results[i / SqlStatements::max_keys_per_select]);
+            }
+            const auto row = rows.find(key_spelling(keys.subspan(i * parts, parts)));
+            if (row != rows.end()) {
+                found(i, row->second);
+            }
+        }
+    }
+
+    void commit(const SqlGroup& group) {
+        database_->write([&](SqlConnection& connection) {
+            check_table(connection);
+            if (!commit_in_one_statement(connection, group)) {
+                commit_in_transaction(connection, group);
+            }
+        });
+    }
+
+private:
+    /// Each conflict means that another writer made progress, so this is rarely approached.
+    static constexpr int max_attempts = 100;
+    /// After a wrong prediction, this many groups go step by step before the next one.
+    static constexpr int groups_between_predictions = 16;
+
+    [[nodiscard]] std::vector<SqlStatement> selects_for(std::span<const SqlValue> keys) const {
+        const std::size_t parts = table_.key.size();
+        std::vector<SqlStatement> selects;
+        while (!keys.empty()) {
+            const std::size_t count =
+                std::min(keys.size() / parts, SqlStatements::max_keys_per_select);
+            const std::size_t padded = std::bit_ceil(count);
+            SqlCells cells;
+            cells.reserve(padded * parts);
+            for (std::size_t i = 0; i < padded * parts; ++i) {
+                cells.push_back(keys[i < count * parts ? i : i % parts]);
+            }
+            selects.push_back({sql_.select[static_cast<std::size_t>(std::countr_zero(padded))],
+                               std::move(cells)});
+            keys = keys.subspan(count * parts);
+        }
+        return selects;
+    }
+
+    [[nodiscard]] std::unordered_map<std::string, std::span<const SqlValue>>
+    by_spelling(const SqlResult& result) const {
+        const std::size_t parts = table_.key.size();
+        std::unordered_map<std::string, std::span<const SqlValue>> rows(result.size());
+        for (std::size_t i = 0; i < result.size(); ++i) {
+            const auto row = result.row(i);
+            if (!rows.emplace(key_spelling(row.first(parts)), row.subspan(parts)).second) {
+                throw_key_not_unique(sql_.names.table);
+            }
+        }
+        return rows;
+    }
+
+    [[nodiscard]] bool is_key_column(const std::string& name) const {
+        const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+        return std::ranges::any_of(table_.key, [&](const std::string& column) {
+            return std::ranges::equal(column, name, {}, lower, lower);
+        });
+    }
+
+    /// Before the first write: only a unique index keeps two writers from creating the same row.
+    void check_table(SqlConnection& connection) {
+        if (checked_) {
+            return;
+        }
+        const SqlDialect& dialect = database_->dialect();
+        const SqlCells name{table_.name, table_.schema.empty() ? SqlValue{} : table_.schema};
+        // The database's own words for a missing table or column are the best.
+        connection.run_one({sql_.select.front(), SqlCells(table_.key.size())});
+        if (!dialect.table_faults.empty()) {
+            const SqlResult faults = connection.run_one({dialect.table_faults, name});
+            if (faults.size() > 0) {
+                throw SqlError(SqlErrorKind::mismatch,
+                               "table " + sql_.names.table + " " + sql_text(faults.cells.front()));
+            }
+        }
+        const SqlResult columns = connection.run_one({dialect.unique_indexes, name});
+        std::map<std::string, bool> within_key;
+        for (std::size_t i = 0; i < columns.size(); ++i) {
+            bool& within = within_key.emplace(sql_text(columns.row(i)[0]), true).first->second;
+            within = within && is_key_column(sql_text(columns.row(i)[1]));
+        }
+        std::erase_if(within_key, [](const auto& index) { return !index.second; });
+        if (within_key.empty()) {
+            throw_key_not_unique(sql_.names.table);
+        }
+        const std::scoped_lock lock{mutex_};
+        key_indexes_ = std::move(within_key);
+        checked_ = true;
+    }
+
+    /// A lone put or erase. False, with nothing written, if it takes a transaction after all.
+    bool commit_in_one_statement(SqlConnection& connection, const SqlGroup& group) {
+        if (group.size != 1 || group.reads_row || sql_.upsert.sql.empty()) {
+            return false;
+        }
+        const auto commit = [&](const SqlStatement& statement) {
+            return run_committing(connection, {&statement, 1}, group.deadline).affected > 0;
+        };
+        SqlRowState row;
+        if (!group.apply(0, row)) {
+            return true;
+        }
+        if (!row) {
+            return commit(sql_.exact_erase.bind(group.key)) ||
+                   connection.run_one({sql_.select.front(), group.key}).size() == 0;
+        }
+        const SqlCells cells = cells_to_write(sql_, group.key, *row);
+        if (upsert_ruled_out_) {
+            return commit(sql_.exact_update.bind(cells));
+        }
+        try {
+            commit(sql_.upsert.bind(cells));
+            return true;
+        } catch (const SqlError& error) {
+            if (error.kind() == SqlErrorKind::timed_out ||
+                error.kind() == SqlErrorKind::unreachable) {
+                throw;
+            }
+            // The transaction either gets past the cause or reports it more plainly.
+            const auto rules_out_upsert = database_->dialect().rules_out_upsert;
+            if (rules_out_upsert != nullptr && rules_out_upsert(error)) {
+                upsert_ruled_out_ = true;
+            }
+            return false;
+        }
+    }
+
+    void commit_in_transaction(SqlConnection& connection, const SqlGroup& group) {
+        const SqlDialect& dialect = database_->dialect();
+        bool predicts = dialect.pipelines;
+        if (group.size > 1 && groups_until_prediction_ > 0) {
+            --groups_until_prediction_;
+            predicts = false;
+        }
+        for (int attempt = 1;; ++attempt) {
+            SqlGroupTransaction transaction{connection, dialect, sql_, group, predicts};
+            try {
+                if (transaction.run()) {
+                    return;
+                }
+                predicts = false;
+                groups_until_prediction_ = groups_between_predictions;
+            } catch (const SqlError& error) {
+                const bool lost_a_race = error.kind() == SqlErrorKind::conflict ||
+                                         (transaction.inserted() && lost_insert(error, attempt));
+                if (!lost_a_race || attempt >= max_attempts) {
+                    throw;
+                }
+            }
+        }
+    }
+
+    /// Whether another writer may have created the row first. The error need not name the key's
+    /// index for that (a partition has its own), so any duplicate gets a few more attempts.
+    bool lost_insert(const SqlError& error, int attempt) {
+        if (error.kind() != SqlErrorKind::duplicate || database_->dialect().single_writer) {
+            return false;
+        }
+        const std::scoped_lock lock{mutex_};
+        return attempt < 3 ||
+               std::ranges::any_of(
+                   key_indexes_,
+                   [&](const auto& index) {
+                       const std::string_view message = error.what();
+                       return message.find(index.first + '"') != std::string_view::npos ||
+                              message.find(index.first + '\'') != std::string_view::npos;
+                   });
+    }
+
+    std::shared_ptr<SqlDatabase> database_;
+    SqlTable table_;
+    SqlStatements sql_;
+    std::vector<std::string> column_labels_;
+    std::atomic<bool> checked_ = false;
+    std::atomic<bool> upsert_ruled_out_ = false;
+    std::atomic<int> groups_until_prediction_ = 0;
+    std::mutex mutex_;
+    std::map<std::string, bool> key_indexes_;
+};
+
+} // namespace serial_router::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+namespace serial_router {
+
+/// Where a SQL store keeps its rows. Every name is quoted, so give it as the database stores it.
+struct SqlTable {
+    std::string name;
+    /// One column for each part of the key. May be left out for a key that is a described struct.
+    std::vector<std::string> key = {};
+    /// One column for each part of the value. May be left out for a described struct, whose
+    /// members then name the columns.
+    std::vector<std::string> columns = {};
+    /// The table's schema, if it is not the connection's default.
+    std::string schema = {};
+};
+
+struct SqlOptions {
+    /// The longest that a statement may run or wait for a lock, and that a transaction may sit
+    /// idle. A router lowers it to a quarter of its `mark_ttl`.
+    std::chrono::milliseconds timeout{5'000};
+    /// SQL that each new connection runs first, such as `PRAGMA` or `SET` statements.
+    std::string on_connect = {};
+};
+
+} // namespace serial_router
