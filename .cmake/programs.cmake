@@ -6,6 +6,9 @@ set(CMAKE_CXX_STANDARD 20 CACHE STRING "The C++ standard of tests, examples and 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+serial_router_read_boost_version(boost_version)
+message(STATUS "Using Boost ${boost_version}")
+
 # Users see our headers as system headers. Our own programs must see their warnings.
 foreach(name IN ITEMS serial_router ${serial_router_adapters})
     set_target_properties(serial_router::${name} PROPERTIES SYSTEM OFF)
@@ -37,6 +40,7 @@ function(serial_router_add_program kind)
         ${arg_LIBRARIES} serial_router::serial_router serial_router_program_flags)
     target_include_directories(${target} PRIVATE
         "${PROJECT_SOURCE_DIR}/${kind}s"
+        "${PROJECT_SOURCE_DIR}/benchmarks"
         "${PROJECT_SOURCE_DIR}/examples"
         "${PROJECT_SOURCE_DIR}/tests")
     set_target_properties(${target} PROPERTIES
@@ -70,7 +74,7 @@ function(serial_router_add_example)
     cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME" "SOURCES;LIBRARIES;TEST")
     serial_router_add_program(example)
     if(DEFINED arg_TEST OR "TEST" IN_LIST arg_KEYWORDS_MISSING_VALUES)
-        serial_router_add_check(NAME ${arg_NAME}_example LABELS examples
+        serial_router_add_check(NAME ${arg_NAME}_example LABELS examples ${arg_NAME}
             COMMAND ${arg_NAME}_example ${arg_TEST})
     endif()
 endfunction()
