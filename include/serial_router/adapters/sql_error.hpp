@@ -26,6 +26,10 @@ public:
     SqlError(SqlErrorKind kind, const std::string& cause, std::string code = {})
         : Rejected("serial_router: " + cause), kind_(kind), code_(std::move(code)) {}
 
+    /// The same failure as another kind.
+    SqlError(SqlErrorKind kind, const SqlError& error)
+        : Rejected(error), kind_(kind), code_(error.code_) {}
+
     [[nodiscard]] SqlErrorKind kind() const noexcept { return kind_; }
 
     /// PostgreSQL's SQLSTATE, MySQL's error number or SQLite's extended result code. Empty if the

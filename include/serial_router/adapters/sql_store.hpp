@@ -35,9 +35,8 @@ public:
     using value_type = Value;
 
     /// A store over another table, or another key, that shares the connections of `other`.
-    template <class OtherKey, class OtherValue>
-    SqlStore(const SqlStore<OtherKey, OtherValue>& other, SqlTable table)
-        : SqlStore(other.database(), std::move(table)) {}
+    SqlStore(const SqlStoreBase& other, SqlTable table)
+        : SqlStoreBase(other), table_(open_table(std::move(table))) {}
 
     [[nodiscard]] std::optional<Value> load(const Key& key) const {
         return std::move(load_many({&key, 1}).front());
@@ -83,17 +82,16 @@ public:
     }
 
 protected:
-    SqlStore(const std::shared_ptr<detail::SqlDatabase>& database, SqlTable table)
-        : SqlStoreBase(database) {
-        name_columns<Key>(table.key, "key");
-        name_columns<Value>(table.columns, "columns");
-        table_ = std::make_shared<detail::SqlTableAccess>(database, std::move(table),
-                                                          detail::to_cells(Key{}));
-    }
+    SqlStore(std::shared_ptr<detail::SqlDatabase> opened, SqlTable table)
+        : SqlStoreBase(std::move(opened)), table_(open_table(std::move(table))) {}
 
 private:
-    template <class, class>
-    friend class SqlStore;
+    [[nodiscard]] std::shared_ptr<detail::SqlTableAccess> open_table(SqlTable table) const {
+        name_columns<Key>(table.key, "key");
+        name_columns<Value>(table.columns, "columns");
+        return std::make_shared<detail::SqlTableAccess>(database(), std::move(table),
+                                                        detail::to_cells(Key{}));
+    }
 
     template <class Row>
     static void name_columns(std::vector<std::string>& names, const std::string& field) {

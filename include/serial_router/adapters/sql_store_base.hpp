@@ -29,7 +29,7 @@ public:
     void transact(const CommitDeadline& deadline,
                   const std::function<void(SqlTransaction&)>& body) {
         bool repeatable = true;
-        database_->write(
+        database_->for_transaction(
             [&](detail::SqlConnection& connection) {
                 const detail::SqlRollback rollback{connection};
                 connection.run_one({database_->dialect().begin});
@@ -68,7 +68,7 @@ protected:
 private:
     detail::SqlResult run(const detail::SqlStatement& statement) final {
         detail::SqlResult result;
-        database_->read([&](detail::SqlConnection& connection) {
+        database_->for_statements([&](detail::SqlConnection& connection) {
             result = detail::run_committing(connection, {&statement, 1}, CommitDeadline{});
         });
         return result;

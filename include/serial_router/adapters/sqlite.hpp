@@ -17,7 +17,7 @@ inline constexpr SqlDialect sqlite_dialect{
     .quote = '`',
     .begin = "BEGIN IMMEDIATE",
     .lock_rows = "",
-    .single_writer = true,
+    .writers = SqlDialect::Writers::single,
     // An INTEGER PRIMARY KEY is the row id, and has no index.
     .unique_indexes =
         "SELECT list.name, info.name FROM pragma_index_list(?1, ?2) AS list,"
@@ -39,7 +39,7 @@ inline std::shared_ptr<SqlDatabase> open_sqlite(const std::filesystem::path& pat
             return std::make_unique<SqliteConnection>(name, timeout);
         },
         options);
-    database->read([](SqlConnection& /*opened*/) {});
+    database->for_statements([](SqlConnection& /*opened*/) {});
     return database;
 }
 

@@ -55,8 +55,10 @@ public:
 
     [[nodiscard]] virtual bool in_transaction() const = 0;
 
-    /// Whether an idle connection is fit for more work. Must not wait for the server.
-    [[nodiscard]] virtual bool is_reusable() = 0;
+    /// False if the connection has failed, or the server has hung up. Must not wait.
+    [[nodiscard]] virtual bool is_open() const = 0;
+
+    [[nodiscard]] virtual std::size_t prepared_count() const = 0;
 
     /// A pointer to the client library's connection.
     [[nodiscard]] virtual std::any native_handle() = 0;
@@ -82,18 +84,25 @@ public:
         return found->second;
     }
 
-    /// A connection with too many is retired, which bounds the cost of ever-changing SQL.
-    [[nodiscard]] bool too_many() const { return by_sql_.size() > limit; }
+    [[nodiscard]] std::size_t size() const { return by_sql_.size(); }
 
 private:
-    static constexpr std::size_t limit = 256;
-
     struct Hash : std::hash<std::string_view> {
         using is_transparent = void;
     };
 
     std::unordered_map<std::string, Prepared, Hash, std::equal_to<>> by_sql_;
 };
+
+inline bool is_connection_fault(const SqlError& error) {
+    return error.kind() == SqlErrorKind::connection_lost ||
+           error.kind() == SqlErrorKind::unreachable;
+}
+
+/// For a failure before a statement was sent, which leaves nothing in doubt.
+[[noreturn]] inline void throw_as_never_ran(const SqlError& error) {
+    throw SqlError(is_connection_fault(error) ? SqlErrorKind::unreachable : error.kind(), error);
+}
 
 inline void check_parameter_count(const SqlStatement& statement, std::size_t wanted) {
     if (statement.parameters.size() != wanted) {

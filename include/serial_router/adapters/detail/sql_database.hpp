@@ -25,6 +25,11 @@ namespace serial_router::detail {
 inline SqlResult run_committing(SqlConnection& connection, std::span<const SqlStatement> statements,
                                 const CommitDeadline& deadline) {
     std::vector<SqlResult> results;
+    if (connection.in_transaction() && !connection.is_open()) {
+        throw SqlError(SqlErrorKind::connection_lost,
+                       "the server closed the connection before the commit; it may have stopped, "
+                       "or the transaction sat idle for longer than the timeout");
+    }
     deadline.check();
     try {
         connection.run(statements, results);
@@ -66,8 +71,8 @@ public:
 
     SqlDatabase(const SqlDialect& dialect, SqlConnector connect, const SqlOptions& options)
         : dialect_(dialect), connect_(with_set_up(std::move(connect), options.on_connect)),
-          timeout_(std::min(options.timeout, longest_timeout)),
-          shared_(connect_, std::numeric_limits<std::size_t>::max()), single_writer_(connect_, 1) {
+          timeout_(std::min(options.timeout, longest_timeout)), shared_(connect_, unlimited),
+          writers_(connect_, dialect.writers == SqlDialect::Writers::single ? 1 : unlimited) {
         if (options.timeout <= std::chrono::milliseconds::zero()) {
             throw std::invalid_argument("serial_router: SqlOptions::timeout must be positive");
         }
@@ -82,13 +87,15 @@ public:
         }
     }
 
-    /// Never waits for another caller's connection.
-    void read(const Work& work) { run(shared_, work, true); }
+    // Work must commit through `run_committing`. It runs again if it loses a pooled connection
+    // before that.
 
-    /// `work` must commit through `run_committing`. It runs again if it loses a pooled connection
-    /// before that, provided that `repeatable` is then true.
-    void write(const Work& work, const bool& repeatable = true) {
-        run(dialect_.single_writer ? single_writer_ : shared_, work, repeatable);
+    /// For statements that stand alone. Never waits for another caller's connection.
+    void for_statements(const Work& work) { run(shared_, work, true); }
+
+    /// `work` may clear `repeatable` once it must not run again.
+    void for_transaction(const Work& work, const bool& repeatable = true) {
+        run(dialect_.writers == SqlDialect::Writers::shared ? shared_ : writers_, work, repeatable);
     }
 
     /// Has a connection of its own, on which statements may take as long as they need.
@@ -105,6 +112,7 @@ public:
     }
 
 private:
+    static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
     /// Within what every server accepts as a setting.
     static constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours{24 * 7};
 
@@ -125,9 +133,7 @@ private:
                 work(loan.connection());
                 return;
             } catch (const SqlError& error) {
-                const bool stale =
-                    loan.reused() && (error.kind() == SqlErrorKind::connection_lost ||
-                                      error.kind() == SqlErrorKind::unreachable);
+                const bool stale = loan.reused() && is_connection_fault(error);
                 if (stale) {
                     pool.close_idle();
                 }
@@ -142,8 +148,7 @@ private:
     SqlConnector connect_;
     std::atomic<std::chrono::milliseconds> timeout_;
     SqlPool shared_;
-    /// Queues our own writers, so that they never meet in the database's busy handler.
-    SqlPool single_writer_;
+    SqlPool writers_;
 };
 
 } // namespace serial_router::detail

@@ -66,6 +66,25 @@ inline std::string sql_insert_target(const SqlNames& names) {
            ")";
 }
 
+/// Calls `parameter` with the index of each cell that it needs, as `SqlTemplate` numbers them.
+template <class Parameter>
+std::string sql_where_key(const SqlNames& names, const Parameter& parameter) {
+    return sql_list(names.key.size(), " AND ",
+                    [&](std::size_t i) { return names.key[i].name + " = " + parameter(i); });
+}
+
+template <class Parameter>
+std::string sql_update(const SqlNames& names, const Parameter& parameter) {
+    std::string assignments = sql_list(names.written.size(), ", ", [&](std::size_t i) {
+        return names.written[i] + " = " + parameter(names.key.size() + i);
+    });
+    if (assignments.empty()) {
+        assignments = names.key[0].name + " = " + names.key[0].name;
+    }
+    return "UPDATE " + names.table + " SET " + assignments + " WHERE " +
+           sql_where_key(names, parameter);
+}
+
 /// How one database's SQL differs from the others'.
 struct SqlDialect {
     char quote = '"';
@@ -73,8 +92,12 @@ struct SqlDialect {
     std::string_view lock_rows = " FOR UPDATE";
     /// Whether any number of writes go in one round trip.
     bool pipelines = false;
-    /// Whether the database admits one writer at a time.
-    bool single_writer = false;
+    /// How transactions get their connections.
+    enum class Writers {
+        shared,   ///< From the same pool as everything else.
+        separate, ///< From a pool of their own.
+        single,   ///< One at a time, so that ours never meet in the database's busy handler.
+    } writers = Writers::shared;
 
     /// Gives (index, column) for each column of each unique index that covers every row. Takes the
     /// table's name and its schema, which may be NULL.

@@ -68,6 +68,8 @@ private:
     /// A firewall or a reboot can end a connection without a word. One that sat idle this long is
     /// tried before it is trusted with a write.
     static constexpr std::chrono::seconds trusted_idle_time{10};
+    /// A connection with more statements is retired, which bounds the cost of ever-changing SQL.
+    static constexpr std::size_t max_prepared = 256;
 
     void wait_for_turn(std::chrono::milliseconds timeout) {
         std::unique_lock lock{mutex_};
@@ -91,7 +93,8 @@ private:
 
     Pooled take_idle(std::chrono::milliseconds timeout) {
         for (Pooled pooled = pop_idle(); pooled.connection; pooled = pop_idle()) {
-            if (!pooled.connection->is_reusable()) {
+            if (!pooled.connection->is_open() ||
+                pooled.connection->prepared_count() > max_prepared) {
                 continue;
             }
             try {

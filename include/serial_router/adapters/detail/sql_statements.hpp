@@ -34,18 +34,9 @@ struct SqlStatements {
                      sql_list(parts + names.written.size(), ", ",
                               [&](std::size_t i) { return insert.pick(i); }) +
                      ")";
-        update.sql =
-            "UPDATE " + names.table + " SET " +
-            (names.written.empty() ? names.key[0].name + " = " + names.key[0].name
-                                   : sql_list(names.written.size(), ", ", [&](std::size_t i) {
-                                         return names.written[i] + " = " + update.pick(parts + i);
-                                     }));
-        erase.sql = "DELETE FROM " + names.table;
-        for (SqlTemplate* statement : {&update, &erase}) {
-            statement->sql += " WHERE " + sql_list(parts, " AND ", [&](std::size_t i) {
-                                  return names.key[i].name + " = " + statement->pick(i);
-                              });
-        }
+        update.sql = sql_update(names, [&](std::size_t i) { return update.pick(i); });
+        erase.sql = "DELETE FROM " + names.table + " WHERE " +
+                    sql_where_key(names, [&](std::size_t i) { return erase.pick(i); });
         if (dialect.upsert != nullptr) {
             upsert = dialect.upsert(names);
             exact_update = made_exact(dialect, update);
@@ -120,8 +111,7 @@ private:
         const std::string head = "SELECT " + sql_list(parts, ", ", spelling) + ", " +
                                  sql_list(table.columns.size(), ", ", column) + " FROM " +
                                  names.table + " WHERE ";
-        const std::string one_key =
-            sql_list(parts, " AND ", [&](std::size_t i) { return names.key[i].name + " = ?"; });
+        const std::string one_key = sql_where_key(names, [](std::size_t) { return "?"; });
         for (std::size_t keys = 1; keys <= max_keys_per_select; keys *= 2) {
             if (parts == 1 && keys > 1) {
                 select.push_back(head + names.key[0].name + " IN (" +

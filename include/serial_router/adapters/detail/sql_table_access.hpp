@@ -37,7 +37,6 @@ public:
         }
     }
 
-    [[nodiscard]] SqlDatabase& database() const { return *database_; }
     [[nodiscard]] std::span<const std::string> column_labels() const { return column_labels_; }
 
     /// `keys` holds one key after another. Calls `found` for each that has a row.
@@ -45,7 +44,7 @@ public:
         const std::size_t parts = table_.key.size();
         const std::vector<SqlStatement> selects = selects_for(keys);
         std::vector<SqlResult> results;
-        database_->read([&](SqlConnection& connection) {
+        database_->for_statements([&](SqlConnection& connection) {
             results.clear();
             connection.run(selects, results);
         });
@@ -64,12 +63,18 @@ public:
     }
 
     void commit(const SqlGroup& group) {
-        database_->write([&](SqlConnection& connection) {
-            check_table(connection);
-            if (!commit_in_one_statement(connection, group)) {
-                commit_in_transaction(connection, group);
-            }
-        });
+        if (!checked_) {
+            database_->for_statements([&](SqlConnection& connection) { check_table(connection); });
+        }
+        bool done = false;
+        if (group.size == 1 && !group.reads_row && !sql_.upsert.sql.empty()) {
+            database_->for_statements(
+                [&](SqlConnection& connection) { done = commit_alone(connection, group); });
+        }
+        if (!done) {
+            database_->for_transaction(
+                [&](SqlConnection& connection) { commit_in_transaction(connection, group); });
+        }
     }
 
 private:
@@ -119,9 +124,6 @@ private:
 
     /// Before the first write: only a unique index keeps two writers from creating the same row.
     void check_table(SqlConnection& connection) {
-        if (checked_) {
-            return;
-        }
         const SqlDialect& dialect = database_->dialect();
         const SqlCells name{table_.name, table_.schema.empty() ? SqlValue{} : table_.schema};
         // The database's own words for a missing table or column are the best.
@@ -149,10 +151,7 @@ private:
     }
 
     /// A lone put or erase. False, with nothing written, if it takes a transaction after all.
-    bool commit_in_one_statement(SqlConnection& connection, const SqlGroup& group) {
-        if (group.size != 1 || group.reads_row || sql_.upsert.sql.empty()) {
-            return false;
-        }
+    bool commit_alone(SqlConnection& connection, const SqlGroup& group) {
         const auto commit = [&](const SqlStatement& statement) {
             return run_committing(connection, {&statement, 1}, group.deadline).affected > 0;
         };
@@ -160,27 +159,25 @@ private:
         if (!group.apply(0, row)) {
             return true;
         }
-        if (!row) {
-            return commit(sql_.exact_erase.bind(group.key)) ||
-                   connection.run_one({sql_.select.front(), group.key}).size() == 0;
-        }
-        const SqlCells cells = cells_to_write(sql_, group.key, *row);
-        if (upsert_ruled_out_) {
-            return commit(sql_.exact_update.bind(cells));
-        }
         try {
+            if (!row) {
+                return commit(sql_.exact_erase.bind(group.key)) ||
+                       connection.run_one({sql_.select.front(), group.key}).size() == 0;
+            }
+            const SqlCells cells = cells_to_write(sql_, group.key, *row);
+            if (upsert_ruled_out_) {
+                return commit(sql_.exact_update.bind(cells));
+            }
             commit(sql_.upsert.bind(cells));
             return true;
         } catch (const SqlError& error) {
-            if (error.kind() == SqlErrorKind::timed_out ||
-                error.kind() == SqlErrorKind::unreachable) {
+            if (error.kind() == SqlErrorKind::timed_out || is_connection_fault(error)) {
                 throw;
             }
-            // The transaction either gets past the cause or reports it more plainly.
-            const auto rules_out_upsert = database_->dialect().rules_out_upsert;
-            if (rules_out_upsert != nullptr && rules_out_upsert(error)) {
+            if (database_->dialect().rules_out_upsert(error)) {
                 upsert_ruled_out_ = true;
             }
+            // A transaction either gets past the cause or reports it more plainly.
             return false;
         }
     }
@@ -213,7 +210,7 @@ private:
     /// Whether another writer may have created the row first. The error need not name the key's
     /// index for that (a partition has its own), so any duplicate gets a few more attempts.
     bool lost_insert(const SqlError& error, int attempt) {
-        if (error.kind() != SqlErrorKind::duplicate || database_->dialect().single_writer) {
+        if (error.kind() != SqlErrorKind::duplicate) {
             return false;
         }
         const std::scoped_lock lock{mutex_};

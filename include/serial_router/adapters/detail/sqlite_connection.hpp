@@ -61,7 +61,8 @@ public:
         return sqlite3_get_autocommit(handle_.get()) == 0;
     }
 
-    [[nodiscard]] bool is_reusable() override { return !prepared_.too_many(); }
+    [[nodiscard]] bool is_open() const override { return true; }
+    [[nodiscard]] std::size_t prepared_count() const override { return prepared_.size(); }
     [[nodiscard]] std::any native_handle() override { return handle_.get(); }
 
 private:
@@ -146,6 +147,9 @@ private:
     }
 
     [[nodiscard]] Prepared prepare(std::string_view sql) const {
+        // Only running a statement makes SQLite notice that another connection changed the schema.
+        check(sqlite3_exec(handle_.get(), "SELECT 1 FROM sqlite_master LIMIT 1", nullptr, nullptr,
+                           nullptr));
         Prepared first = sql.empty() ? nullptr : prepare_next(sql);
         if (!first || prepare_next(sql)) {
             throw SqlError(SqlErrorKind::other,
