@@ -92,7 +92,7 @@ private:
         if (call->request.get_commands() == 0) {
             call->caller->complete(*call, nullptr);
         } else {
-            link->submit(std::move(call));
+            link->submit(std::move(call), /*on_executor=*/!shared_);
         }
     }
 

@@ -2,16 +2,15 @@
 
 #include <serial_router/adapters/detail/redis/attachment.hpp>
 #include <serial_router/adapters/detail/redis/call.hpp>
+#include <serial_router/adapters/detail/redis/inline_strand.hpp>
 #include <serial_router/adapters/detail/redis/server_info.hpp>
 #include <serial_router/adapters/detail/redis/session.hpp>
 #include <serial_router/adapters/detail/redis/settings.hpp>
 #include <serial_router/event.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
 #include <boost/system/error_code.hpp>
 
 #include <algorithm>
@@ -39,11 +38,11 @@ public:
     static constexpr std::size_t max_calls = 10'000;
 
     Link(const boost::asio::any_io_executor& executor, Settings settings)
-        : strand_(executor), settings_(std::move(settings)), step_timer_(strand_),
-          watchdog_(strand_) {}
+        : strand_(std::make_shared<TurnQueue>(executor)), settings_(std::move(settings)),
+          step_timer_(strand_), watchdog_(strand_) {}
 
     void attach(std::shared_ptr<Attachment> caller) {
-        boost::asio::dispatch(strand_, [self = shared_from_this(), caller = std::move(caller)] {
+        boost::asio::post(strand_, [self = shared_from_this(), caller = std::move(caller)] {
             self->add(caller);
         });
     }
@@ -54,9 +53,14 @@ public:
         });
     }
 
-    void submit(CallPtr call) {
-        boost::asio::dispatch(
-            strand_, [self = shared_from_this(), call = std::move(call)] { self->accept(call); });
+    /// A caller that is running on the link's executor saves a hop by saying so.
+    void submit(CallPtr call, bool on_executor) {
+        auto accept = [self = shared_from_this(), call = std::move(call)] { self->accept(call); };
+        if (on_executor) {
+            strand_.execute(std::move(accept));
+        } else {
+            boost::asio::post(strand_, std::move(accept));
+        }
     }
 
 private:
@@ -368,7 +372,7 @@ private:
         watch_until(next);
     }
 
-    boost::asio::strand<boost::asio::any_io_executor> strand_;
+    InlineStrand strand_;
     Settings settings_;
     std::vector<std::shared_ptr<Attachment>> callers_;
 

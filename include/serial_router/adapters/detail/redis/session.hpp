@@ -31,7 +31,8 @@ public:
     /// Connects. Calls `on_lost(error_code)` when that fails or the connection ends.
     template <class OnLost>
     void open(const Endpoint& endpoint, OnLost on_lost) {
-        constexpr std::size_t read_size = std::size_t{32} << 10U;
+        // Boost.Redis zeroes this much before each read, so more would slow a lone call.
+        constexpr std::size_t read_size = std::size_t{8} << 10U;
         boost::redis::config config;
         config.use_ssl = endpoint.tls;
         config.addr = {.host = endpoint.host, .port = endpoint.port};

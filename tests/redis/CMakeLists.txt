@@ -1,0 +1,6 @@
+# needs: openssl
+serial_router_add_test(NAME redis LABELS redis
+    SOURCES
+        access_test.cpp entries_test.cpp epoch_test.cpp inline_strand_test.cpp link_test.cpp
+        two_routers_test.cpp two_routers_faults_test.cpp
+    LIBRARIES serial_router::redis serial_router_servers)
