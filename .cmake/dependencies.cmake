@@ -24,9 +24,11 @@ function(serial_router_provide_boost)
     if(version)
         return()
     endif()
-    list(APPEND BOOST_INCLUDE_LIBRARIES ${serial_router_core_boost_libraries}
-        beast charconv json mysql redis url)
-    set(BOOST_INCLUDE_LIBRARIES ${BOOST_INCLUDE_LIBRARIES} CACHE STRING "Boost libraries to build")
+    list(APPEND BOOST_INCLUDE_LIBRARIES ${serial_router_core_boost_libraries} beast json url)
+    find_package(OpenSSL QUIET)
+    if(OpenSSL_FOUND)
+        list(APPEND BOOST_INCLUDE_LIBRARIES charconv mysql redis)
+    endif()
     serial_router_download(Boost "Boost ${minimum} or later"
         https://github.com/boostorg/boost/releases/download/boost-1.91.0-1/boost-1.91.0-1-cmake.tar.xz
         cc5dc5006ecbdf0051f90979be31b4eee5987d9ae14ae9fb9c03cfa43fa3cdad)
