@@ -25,7 +25,8 @@ template <class C, class Key, class Value>
 concept Cache = PlainCache<C, Key, Value> || SharedCache<C, Key, Value>;
 
 /// A plain cache that declares `in_process = true` is called on whichever thread needs it, the
-/// caller's included. Its members must be thread-safe and never wait for I/O.
+/// caller's included. Its members must be thread-safe, never wait for I/O and never call the
+/// router.
 template <class C>
 concept InProcess = requires { requires C::in_process; };
 

@@ -60,8 +60,9 @@ public:
     SerialRouter(const SerialRouter&) = delete;
     SerialRouter& operator=(const SerialRouter&) = delete;
 
-    /// Closes, and destroys the adapters. On a thread that the closing needs, it cannot wait for
-    /// work in progress, which then finishes in the background.
+    /// Closes, and destroys the adapters. On a thread that the closing needs, work in progress
+    /// finishes in the background instead. Work that waits for the caller's executor is abandoned
+    /// if that has stopped, or after `Options::timeout`.
     ~SerialRouter() { runtime_->retire(); }
 
     [[nodiscard]] executor_type get_executor() const noexcept { return runtime_->executor(); }

@@ -116,4 +116,15 @@ TEST_CASE("a router whose executor has stopped for good neither hangs nor leaks"
     CHECK(store.attached.use_count() == 1);
 }
 
+TEST_CASE("a write that never reached the caller's executor has not run", "[adapters]") {
+    const AwaitableStore store;
+    asio::io_context io;
+    const auto options = timeless([](sr::Options& o) { o.timeout = 10ms; });
+    sr::SerialRouter<long, AwaitableStore, Memory> router(io.get_executor(), store, Memory{},
+                                                          options);
+    CHECK(error_of([&] { router.update(1, &decrement); }) == sr::errc::timed_out);
+    io.run();
+    CHECK(store.rows.writes().empty());
+}
+
 } // namespace rig

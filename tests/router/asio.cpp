@@ -165,4 +165,22 @@ TEST_CASE("destroying the caller's context frees parked handlers, and the router
     CHECK(error_of([&] { survivor->get(1); }) == sr::errc::closed);
 }
 
+TEST_CASE("a handler's context may end before its call, whose write still runs", "[asio]") {
+    Rig<Memory> rig;
+    const auto hold = rig.store.hold_before(Op::write);
+    const auto owned_by_handlers = std::make_shared<int>();
+    {
+        const auto io = std::make_unique<asio::io_context>();
+        const auto handler = asio::bind_executor(
+            *io, [owned_by_handlers](const std::exception_ptr&, auto) { FAIL(); });
+        rig.router.async_put(1, 9, handler);
+        hold.wait();
+        rig.router.async_update(1, &decrement, handler);
+        rig.router.async_get(1, handler);
+    }
+    CHECK(owned_by_handlers.use_count() == 1);
+    hold.release();
+    CHECK(rig.router.get(1) == 8);
+}
+
 } // namespace rig

@@ -139,4 +139,17 @@ TEST_CASE("a full backlog forgets keys, and reads then bypass the cache", "[faul
     CHECK(rig.router.close().forgotten == 16);
 }
 
+TEST_CASE("the backlog is bounded while every cache call hangs", "[faults]") {
+    Rig<Plain> rig(timeless([](sr::Options& o) {
+        o.workers = 1;
+        o.read_wait = 1ms;
+        o.max_backlog = 4;
+    }));
+    const auto frozen = rig.cache.hold_before(Op::any, {.times = always});
+    for (long key = 100; key < 150; ++key) {
+        CHECK(rig.router.refresh(key) == std::nullopt);
+    }
+    CHECK(rig.router.stats().active_keys <= 5);
+}
+
 } // namespace rig

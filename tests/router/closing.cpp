@@ -78,4 +78,17 @@ TEST_CASE("the destructor runs every accepted write and its handler", "[close]")
     CHECK(store.peek(1) == 0);
 }
 
+TEST_CASE("one close's deadline does not end another close", "[close]") {
+    Rig<Memory> rig;
+    const auto hold = rig.store.hold_before(Op::write);
+    auto running = rig.router.async_put(1, 9, later);
+    hold.wait();
+    auto patient = rig.router.async_close(later);
+    rig.router.async_close(5ms, later).get();
+    CHECK(error_of([&] { rig.router.async_get(1, later).get(); }) == sr::errc::closed);
+    CHECK_FALSE(is_ready(patient));
+    hold.release();
+    CHECK(patient.get().undelivered.empty());
+}
+
 } // namespace rig

@@ -71,7 +71,7 @@ TEST_CASE("a guard may outlive its router", "[guards]") {
         dropped = rig.router.begin_write(2);
     }
     CHECK(error_of([&] { committed.add(3); }) == sr::errc::closed);
-    CHECK(committed.committed().invalidation_pending);
+    CHECK(committed.async_committed(later).get().invalidation_pending);
 }
 
 } // namespace rig

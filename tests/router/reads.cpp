@@ -209,4 +209,14 @@ TEMPLATE_TEST_CASE("bypass_cache sends reads to the store until it is unset", "[
     CHECK(rig.store.calls(Op::load) == 3);
 }
 
+TEST_CASE("get_many asks a plain cache for its keys side by side", "[reads]") {
+    Rig<Plain> rig;
+    const auto hold = rig.cache.hold_before(Op::get, {.times = always});
+    auto read = rig.router.async_get_many({1, 2, 3, 4}, later);
+    hold.wait(4);
+    hold.release();
+    CHECK(read.get().at(0) == 10);
+    CHECK(rig.store.batch_sizes(Op::load) == std::vector<std::size_t>{4});
+}
+
 } // namespace rig

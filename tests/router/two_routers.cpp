@@ -104,4 +104,15 @@ TEST_CASE("a write whose mark has lapsed rolls back", "[shared]") {
     CHECK(rig.store.writes().empty());
 }
 
+TEST_CASE("leases are released when a batch fails after its readers have left", "[shared]") {
+    Rig<Shared> rig(timeless([](sr::Options& o) { o.read_wait = 100ms; }));
+    rig.store.fail_after(Op::load, {.times = always});
+    const auto hold = rig.store.hold_before(Op::load);
+    auto read = rig.router.async_get_many({1, 2}, later);
+    CHECK_THROWS(read.get()); // from a direct read
+    hold.release();
+    rig.await_idle();
+    CHECK_FALSE(rig.cache.leased(1));
+}
+
 } // namespace rig

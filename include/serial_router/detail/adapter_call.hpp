@@ -14,7 +14,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stdexcept>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -35,12 +34,28 @@ struct Detached {
     };
 };
 
-/// The result of an awaitable member, which need not be default-constructible as Asio's must.
+/// The executor on which awaitable members run.
+struct AdapterExecutor {
+    boost::asio::any_io_executor executor;
+    std::atomic<int> waits{0};          ///< Members that have been started there and not finished.
+    std::atomic<bool> abandoned{false}; ///< Nobody waits for them any more.
+};
+
+/// One call of an awaitable member, whose result need not be default-constructible as Asio's must.
 template <std::invocable Member>
-struct AwaitedOutcome {
+struct AwaitedCall : std::suspend_always {
     using Result = AwaitedResult<std::invoke_result_t<Member>>;
 
-    boost::asio::awaitable<void> collect(Member member) {
+    AwaitedCall(Member to_call, AdapterExecutor& executor) noexcept
+        : member(to_call), on(&executor) {}
+
+    template <std::invocable<std::exception_ptr> Handler>
+    void spawn(Handler handler) {
+        on->waits.fetch_add(1, std::memory_order_relaxed);
+        boost::asio::co_spawn(on->executor, collect(), std::move(handler));
+    }
+
+    boost::asio::awaitable<void> collect() {
         if constexpr (std::is_void_v<Result>) {
             co_await member();
         } else {
@@ -48,7 +63,8 @@ struct AwaitedOutcome {
         }
     }
 
-    Result take() {
+    Result await_resume() {
+        on->waits.fetch_sub(1, std::memory_order_relaxed);
         if (error) {
             std::rethrow_exception(error);
         }
@@ -57,109 +73,111 @@ struct AwaitedOutcome {
         }
     }
 
+    Member member;
+    AdapterExecutor* on;
     std::optional<std::conditional_t<std::is_void_v<Result>, std::monostate, Result>> result;
     std::exception_ptr error;
 };
 
-/// Calls members from a thread that may block.
+/// Owns a suspended job, so that an executor which shuts down frees it.
+class SuspendedJob {
+public:
+    explicit SuspendedJob(std::coroutine_handle<> job) noexcept : job_(job) {}
+    SuspendedJob(SuspendedJob&& other) noexcept : job_(std::exchange(other.job_, nullptr)) {}
+    SuspendedJob& operator=(SuspendedJob&&) = delete;
+
+    ~SuspendedJob() {
+        if (job_) {
+            job_.destroy();
+        }
+    }
+
+    void resume() { std::exchange(job_, nullptr).resume(); }
+
+private:
+    std::coroutine_handle<> job_;
+};
+
+/// Calls members from a thread that may block. The job stays suspended, for good, only if the
+/// executor is abandoned while it waits for an awaitable member.
 struct FromWorker {
     template <std::invocable Member>
-    struct Awaiter : std::suspend_never {
-        decltype(auto) await_resume() {
-            if constexpr (Awaitable<std::invoke_result_t<Member>>) {
-                return from->wait_for(member);
-            } else {
-                return member();
-            }
-        }
+    struct Blocking : std::suspend_never {
+        decltype(auto) await_resume() { return member(); }
 
         Member member;
-        const FromWorker* from;
     };
 
     template <std::invocable Member>
-    Awaiter<Member> operator()(Member member) const noexcept {
-        return {{}, member, this};
-    }
+    struct Awaiting : AwaitedCall<Member> {
+        using AwaitedCall<Member>::AwaitedCall;
+
+        bool await_suspend(std::coroutine_handle<> job) noexcept {
+            const auto wait = std::make_shared<Wait>();
+            this->spawn([wait](std::exception_ptr error) {
+                const std::lock_guard lock(wait->mutex);
+                wait->outcome = std::move(error);
+                wait->changed.notify_one();
+            });
+            std::unique_lock lock(wait->mutex);
+            while (!wait->changed.wait_for(lock, std::chrono::milliseconds(50),
+                                           [&] { return wait->outcome.has_value(); })) {
+                if (this->on->abandoned.load()) {
+                    wait->abandoned.emplace(job);
+                    return true;
+                }
+            }
+            this->error = std::move(*wait->outcome);
+            return false;
+        }
+    };
+
+    struct Wait {
+        std::mutex mutex;
+        std::condition_variable changed;
+        std::optional<std::exception_ptr> outcome;
+        std::optional<SuspendedJob> abandoned;
+    };
 
     template <std::invocable Member>
-    [[nodiscard]] auto wait_for(Member member) const {
-        struct Shared {
-            AwaitedOutcome<Member> outcome;
-            std::mutex mutex;
-            std::condition_variable changed;
-            bool done = false;
-        };
-        const auto shared = std::make_shared<Shared>();
-        boost::asio::co_spawn(*executor, shared->outcome.collect(member),
-                              [shared](std::exception_ptr error) {
-                                  const std::lock_guard lock(shared->mutex);
-                                  shared->outcome.error = std::move(error);
-                                  shared->done = true;
-                                  shared->changed.notify_one();
-                              });
-        std::unique_lock lock(shared->mutex);
-        while (!shared->changed.wait_for(lock, std::chrono::milliseconds(100),
-                                         [&] { return shared->done; })) {
-            if (abandoned->load()) {
-                throw std::runtime_error("serial_router: the executor was shut down");
-            }
+    auto operator()(Member member) const noexcept {
+        if constexpr (Awaitable<std::invoke_result_t<Member>>) {
+            return Awaiting<Member>(member, *on);
+        } else {
+            return Blocking<Member>{{}, member};
         }
-        return shared->outcome.take();
     }
 
-    const boost::asio::any_io_executor* executor = nullptr;
-    const std::atomic<bool>* abandoned = nullptr; ///< The executor will never run again.
+    [[nodiscard]] static std::suspend_never arrive() noexcept { return {}; }
+
+    AdapterExecutor* on = nullptr;
 };
 
 /// Calls awaitable members without holding a thread.
 struct OnExecutor {
-    /// Owns the suspended job, so that an executor which shuts down frees it.
-    class Resume {
-    public:
-        Resume(std::coroutine_handle<> job, std::exception_ptr& error) noexcept
-            : job_(job), error_(&error) {}
-        Resume(Resume&& other) noexcept
-            : job_(std::exchange(other.job_, nullptr)), error_(other.error_) {}
-        Resume& operator=(Resume&&) = delete;
-
-        ~Resume() {
-            if (job_) {
-                job_.destroy();
-            }
-        }
-
-        void operator()(std::exception_ptr error) {
-            *error_ = std::move(error);
-            std::exchange(job_, nullptr).resume();
-        }
-
-    private:
-        std::coroutine_handle<> job_;
-        std::exception_ptr* error_;
-    };
-
     template <std::invocable Member>
-    struct Awaiter : std::suspend_always {
-        Awaiter(Member to_call, const OnExecutor& on) : member(to_call), executor(on.executor) {}
+    struct Awaiting : AwaitedCall<Member> {
+        using AwaitedCall<Member>::AwaitedCall;
 
         void await_suspend(std::coroutine_handle<> job) noexcept {
-            boost::asio::co_spawn(*executor, outcome.collect(member), Resume(job, outcome.error));
+            this->spawn([this, suspended = SuspendedJob(job)](std::exception_ptr thrown) mutable {
+                this->error = std::move(thrown);
+                suspended.resume();
+            });
         }
-
-        auto await_resume() { return outcome.take(); }
-
-        Member member;
-        const boost::asio::any_io_executor* executor;
-        AwaitedOutcome<Member> outcome;
     };
 
     template <std::invocable Member>
-    Awaiter<Member> operator()(Member member) const {
-        return {member, *this};
+    Awaiting<Member> operator()(Member member) const noexcept {
+        return {member, *on};
     }
 
-    const boost::asio::any_io_executor* executor = nullptr;
+    /// Moves the job to the executor. Until it has arrived, its writes can still be withdrawn.
+    [[nodiscard]] auto arrive() const noexcept { return (*this)(&nothing); }
+
+    static boost::asio::awaitable<void> nothing() { co_return; }
+
+    AdapterExecutor* on = nullptr;
 };
 
 template <class Via>

@@ -59,6 +59,19 @@ template <class Executor>
     }
 }
 
+template <class Executor>
+[[nodiscard]] boost::asio::execution_context* context_of(const Executor& executor) noexcept {
+    if constexpr (requires {
+                      {
+                          executor.context()
+                      } -> std::convertible_to<boost::asio::execution_context&>;
+                  }) {
+        return &executor.context();
+    } else {
+        return nullptr;
+    }
+}
+
 template <Operation Op, class Handler>
 class AsyncCall final : public Op {
     using Executor = boost::asio::associated_executor_t<Handler, boost::asio::any_io_executor>;
@@ -84,6 +97,10 @@ public:
     [[nodiscard]] bool goes_to(Call::Destination other) const noexcept override {
         return default_allocator && other.type == &executor_type_tag<Executor> &&
                *static_cast<const Executor*>(other.executor) == waiter().executor;
+    }
+
+    [[nodiscard]] const void* handler_context() const noexcept override {
+        return context_of(waiter().executor);
     }
 
     void deliver() noexcept override {
@@ -113,6 +130,9 @@ private:
             : handler(std::move(to_call)),
               executor(boost::asio::get_associated_executor(handler, scheduler.executor())),
               work(executor) {
+            if (auto* context = context_of(executor)) {
+                scheduler.watch(*context);
+            }
             if (scheduler.borrows_executor() && !same_executor(executor, scheduler.executor())) {
                 router_work = std::make_unique<RouterWork>(scheduler.executor());
             }

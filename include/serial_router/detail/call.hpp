@@ -68,6 +68,9 @@ public:
     [[nodiscard]] virtual Destination destination() const noexcept { return {}; }
     [[nodiscard]] virtual bool goes_to(Destination /*other*/) const noexcept { return false; }
 
+    /// The execution context of its handler, if it has one.
+    [[nodiscard]] virtual const void* handler_context() const noexcept { return nullptr; }
+
     /// Runs the handler, or only destroys it, and gives up the answer's reference.
     virtual void complete(bool /*invoke*/) { release(); }
 

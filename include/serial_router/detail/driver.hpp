@@ -3,28 +3,31 @@
 #include <serial_router/detail/adapter_call.hpp>
 #include <serial_router/detail/answers.hpp>
 #include <serial_router/detail/engine.hpp>
+#include <serial_router/detail/last_close.hpp>
 #include <serial_router/detail/scheduler.hpp>
-#include <serial_router/detail/shutdown_watch.hpp>
 #include <serial_router/detail/striped_counter.hpp>
+#include <serial_router/detail/submit.hpp>
 
 #include <algorithm>
 #include <atomic>
 #include <concepts>
-#include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <random>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace serial_router::detail {
 
 /// The part of a router that depends only on its key and value: it runs the engine's rounds, acts
 /// on their output, and ends the router's life.
 template <class Key, class Value>
-class Driver : public Scheduler, public ShutdownListener {
+class Driver : public Scheduler {
+    using Core = Engine<Key, Value>;
+
 public:
     [[nodiscard]] Stats stats() {
         const std::lock_guard lock(engine_mutex_);
@@ -34,7 +37,8 @@ public:
         return stats;
     }
 
-    template <std::invocable<Engine<Key, Value>&> Change>
+    /// Changes one of the engine's switches before it returns.
+    template <std::invocable<Core&> Change>
     void adjust(Change change) {
         {
             const std::lock_guard lock(engine_mutex_);
@@ -43,45 +47,57 @@ public:
         request_round();
     }
 
-    /// For the router's destructor: closes, and ends the threads and adapters. Where waiting for
-    /// that could hang, it happens in the background instead.
+    /// For the router's destructor: closes, and ends the threads and adapters. If closing needs
+    /// this very thread, it goes on in the background. If it needs an executor that nobody runs,
+    /// the work there is abandoned.
     void retire() {
-        const auto last = new LastClose(std::static_pointer_cast<Driver>(shared_from_this()));
+        const std::unique_ptr<LastClose<Key>, ReleaseCall> last(new LastClose<Key>);
         last->retain();
         push(*last);
         const bool on_own_thread = own_thread().executor().running_in_this_thread();
-        const bool inside = Serving::depth(this) > (on_own_thread ? 1 : 0);
-        if (inside) {
-            run_rounds();
-        } else {
-            run_to_completion();
+        bool in_background = Serving::depth(this) > (on_own_thread ? 1 : 0);
+        in_background ? run_rounds() : await_round();
+
+        const TimePoint give_up_at = Clock::now() + std::min(timeout_, Millis{10'000});
+        for (Millis wait{0}; !in_background && !last->wait_for(wait); wait = Millis{5}) {
+            const bool needs_executor = adapter_executor_.waits.load() > 0;
+            in_background = on_own_thread || (needs_executor && context().runs_here());
+            if (needs_executor && !in_background && borrows_executor() &&
+                (context().stopped() || Clock::now() > give_up_at)) {
+                abandon();
+            }
         }
-        TimePoint patience = never;
-        if (on_own_thread || (awaits_ && (context().runs_here() || context().stopped()))) {
-            patience = Clock::now();
-        } else if (awaits_ && borrows_executor()) {
-            patience = after(Clock::now(), std::min(timeout_, Millis{10'000})); // it may not be run
-        }
-        if (last->wait_or_detach(inside ? std::nullopt : std::optional(patience))) {
+        if (!in_background) {
             tear_down();
+            return;
         }
-        last->release();
+        last->when_closed([self = std::static_pointer_cast<Driver>(shared_from_this())]() mutable {
+            const auto executor = self->own_thread().executor();
+            boost::asio::post(executor, [self = std::move(self)] { self->tear_down(); });
+        });
     }
 
-    void on_shutdown() override {
-        abandoned_.store(true);
-        request_round();
-        run_to_completion();
+    void on_shutdown(const boost::asio::execution_context& dying) override {
+        const void* expected = &dying;
+        watched(dying).compare_exchange_strong(expected, nullptr);
+        if (&dying != borrowed_context_) {
+            in_a_round([&dying](Core& engine) { engine.disown(&dying); });
+            return;
+        }
+        abandon();
         tear_down();
         torn_down_.wait(false);
+        in_a_round(&Core::write_off_jobs);
+        adapter_executor_.executor = nullptr;
         forget_executor();
     }
 
 protected:
     Driver(const boost::asio::any_io_executor& executor, const Settings& settings,
-           LocalCache<Key, Value>* local, bool awaits)
+           LocalCache<Key, Value>* local)
         : Scheduler(executor, settings), engine_(settings, gate(), local, random_seed()),
-          timeout_(settings.timeout), awaits_(awaits) {}
+          timeout_(settings.timeout), borrowed_context_(executor ? &executor.context() : nullptr),
+          adapter_executor_{this->executor()} {}
 
     virtual void start_jobs(std::span<Job* const> jobs) noexcept = 0;
     virtual void stop_adapters() noexcept = 0;
@@ -97,58 +113,27 @@ protected:
     }
 
     void count_quick_hit() noexcept { quick_hits_.add(); }
-    [[nodiscard]] FromWorker from_worker() const noexcept { return {&executor(), &abandoned_}; }
+    [[nodiscard]] AdapterExecutor& adapter_executor() noexcept { return adapter_executor_; }
 
 private:
-    /// The destructor's `close`. If the destructor has left, it tears the router down itself.
-    class LastClose final : public CloseCall<Key> {
-    public:
-        explicit LastClose(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
-
-        void deliver() noexcept override {
-            std::unique_lock lock(mutex_);
-            closed_ = true;
-            changed_.notify_one();
-            if (detached_) {
-                hand_over();
-            }
-            lock.unlock();
-            this->release();
-        }
-
-        /// Whether it closed in time, so that the caller must tear down. Without `patience`, never.
-        [[nodiscard]] bool wait_or_detach(std::optional<TimePoint> patience) {
-            std::unique_lock lock(mutex_);
-            if (patience && changed_.wait_until(lock, *patience, [this] { return closed_; })) {
-                driver_.reset();
-                return true;
-            }
-            detached_ = true;
-            if (closed_) {
-                hand_over();
-            }
-            return false;
-        }
-
-    private:
-        void hand_over() {
-            const auto executor = driver_->own_thread().executor();
-            boost::asio::post(executor, [driver = std::move(driver_)] { driver->tear_down(); });
-        }
-
-        std::shared_ptr<Driver> driver_;
-        std::mutex mutex_;
-        std::condition_variable changed_;
-        bool closed_ = false;
-        bool detached_ = false;
-    };
-
     static std::uint64_t random_seed() {
         std::random_device device;
         return (std::uint64_t{device()} << 32U) ^ device();
     }
 
-    /// User code runs only after the engine's mutex is released, so it may call `stats`.
+    void abandon() {
+        adapter_executor_.abandoned.store(true);
+        in_a_round(&Core::abandon);
+    }
+
+    /// Returns once `action` has run on the engine, after the messages already pushed.
+    void in_a_round(std::function<void(Core&)> action) {
+        await_round();
+        adjust([&](Core& /*engine*/) { actions_.push_back(std::move(action)); });
+        await_round();
+    }
+
+    /// Handlers and `on_event` run after the engine's mutex is released, so they may call `stats`.
     TimePoint round(Message* messages) noexcept override {
         Output& output = engine_.output();
         {
@@ -157,9 +142,10 @@ private:
             while (messages != nullptr) {
                 engine_.receive(*std::exchange(messages, messages->next));
             }
-            if (abandoned_.load(std::memory_order_relaxed)) {
-                engine_.abandon();
+            for (const auto& action : actions_) {
+                action(engine_);
             }
+            actions_.clear();
             engine_.end_round();
         }
         start_jobs(output.jobs);
@@ -179,10 +165,11 @@ private:
 
     StripedCounter quick_hits_;
     std::mutex engine_mutex_; ///< Only against `stats` and `adjust`; rounds never contend for it.
-    Engine<Key, Value> engine_;
+    Core engine_;
+    std::vector<std::function<void(Core&)>> actions_;
     const Millis timeout_;
-    const bool awaits_; ///< Some adapter needs the executor to run.
-    std::atomic<bool> abandoned_{false};
+    const boost::asio::execution_context* const borrowed_context_;
+    AdapterExecutor adapter_executor_;
     std::atomic<bool> tearing_down_{false};
     std::atomic<bool> torn_down_{false};
 };

@@ -77,8 +77,14 @@ public:
     void bypass_cache(bool bypass);
     [[nodiscard]] Stats stats() const noexcept;
 
-    /// In a round: ends every call and hands out no more jobs, since nothing would run them.
+    // The rest are for the end of an executor, and belong in a round.
+
+    /// Ends every call that can be ended and hands out no more jobs, since nothing would run them.
     void abandon();
+    /// After `abandon`: the jobs that are out will never come back.
+    void write_off_jobs();
+    /// Answers at once the calls whose handlers belong to `context`. Their work goes on.
+    void disown(const void* context);
 
 private:
     using State = KeyState<Key>;
@@ -101,6 +107,7 @@ private:
     void interrupt(Call& call, Interruption why);
     void leave_keys(KeyCall<Key>& call);
     void answer_early(Call& call, std::exception_ptr error);
+    void answer(Call& call, std::exception_ptr error);
     void finish(Call& call, std::exception_ptr error = nullptr);
     [[nodiscard]] static std::exception_ptr failure(boost::system::error_code code,
                                                     const std::string& cause);
@@ -111,9 +118,10 @@ private:
     void settle_touched();
     void settle(State& key);
     void file(State& key);
+    void leave_cohort(State& key) noexcept;
     void set_flag(State& key, bool raised) noexcept;
     void drop(State& key);
-    void shed(State& key);
+    void forget(State& key);
     [[nodiscard]] std::uint64_t random() noexcept;
 
     // engine/store_reads.ipp

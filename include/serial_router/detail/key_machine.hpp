@@ -101,6 +101,7 @@ public:
     /// A lookup or lease failed, or a load is to be tried again.
     void fall_back_to_load() noexcept {
         reading_ = Step::none;
+        may_fill_ = false;
         must_load_ = true;
     }
 
@@ -112,6 +113,7 @@ public:
         return read_horizon_;
     }
 
+    [[nodiscard]] bool looking_up() const noexcept { return reading_ == Step::lookup; }
     [[nodiscard]] bool may_fill() const noexcept { return may_fill_; }
     [[nodiscard]] bool fill_ready() const noexcept { return fill_ready_; }
 

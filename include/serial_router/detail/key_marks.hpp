@@ -150,7 +150,8 @@ public:
 
     [[nodiscard]] bool idle() const noexcept { return !busy() && second_delete_at_ == never; }
     [[nodiscard]] bool has_holders() const noexcept { return holders_ > 0; }
-    [[nodiscard]] bool delete_failed() const noexcept { return needs_delete_ && failures_ > 0; }
+    [[nodiscard]] bool owes_delete() const noexcept { return needs_delete_; }
+    [[nodiscard]] bool failing() const noexcept { return failures_ > 0; }
     [[nodiscard]] bool in_doubt() const noexcept { return doubt_until_ != never; }
     [[nodiscard]] TimePoint commit_by() const noexcept { return commit_by_; }
 

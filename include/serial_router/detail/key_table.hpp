@@ -21,6 +21,14 @@ struct ReadLane;
 struct DirectLane;
 struct ChangeLane;
 
+/// The keys of one `get_many` on a plain cache. Their lookups come back one by one, and the misses
+/// wait for the last of them, so that they share a load.
+template <class Key>
+struct Cohort {
+    std::size_t looking_up = 0;
+    LinkedList<KeyState<Key>, ReadLane> missed;
+};
+
 /// A key's machine, and where the engine has filed it.
 template <class Key>
 struct KeyState : KeyMachine,
@@ -34,7 +42,7 @@ struct KeyState : KeyMachine,
     const Key key; ///< Read by the worker that runs its writes.
     const std::uint64_t hash;
     TimePoint due = never;
-    const Call* cohort = nullptr; ///< The last `get_many` to name it; only ever compared.
+    std::shared_ptr<Cohort<Key>> cohort; ///< Until its lookup is back.
     std::size_t group_limit = std::numeric_limits<std::size_t>::max();
     Step filed_read = Step::none;
     Step filed_change = Step::none;

@@ -56,6 +56,7 @@ struct NothingToStore : Rejected {
 template <class Key, class Value, Store<Key> S, AdapterCaller Via, std::invocable Done>
 Detached run_group(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
     using Row = std::optional<Value>;
+    co_await via.arrive();
     const Key& key = *job.key;
     const std::size_t width = CommitsGroups<S, Key> || job.merge ? job.calls.size() : 1;
     for (std::size_t first = 0; first < job.calls.size(); first += width) {
@@ -124,6 +125,7 @@ Detached run_group(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
 
 template <class Key, class Value, Store<Key> S, AdapterCaller Via, std::invocable Done>
 Detached run_function(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
+    co_await via.arrive();
     auto& write = static_cast<FunctionWrite<Key, S>&>(*job.calls.front());
     WriteAttempt<Key, Value> attempt(job, job.calls);
     bool may_have_written = false;

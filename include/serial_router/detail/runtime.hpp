@@ -43,15 +43,14 @@ public:
             throw;
         }
         if (executor) {
-            ShutdownWatch::listen(executor, runtime);
+            runtime->watch(executor.context());
         }
         return runtime;
     }
 
     Runtime(Private /*unused*/, const boost::asio::any_io_executor& executor,
             const Settings& settings)
-        : Driver<Key, Value>(executor, settings, InProcess<C> ? this : nullptr,
-                             store_kinds.awaitable || cache_kinds.awaitable),
+        : Driver<Key, Value>(executor, settings, InProcess<C> ? this : nullptr),
           workers_(settings.workers, settings.workers, settings.write_slots(), store_worker()),
           direct_readers_(settings.direct_readers, settings.direct_readers, 1, store_worker()),
           cache_workers_(settings.workers, settings.workers, 1, cache_worker()) {}
@@ -144,7 +143,7 @@ private:
                                 static_cast<WriteJob<Key, Value>&>(job).calls.front()->form ==
                                     WriteCall<Key, Value>::Form::blocking_function;
             if (store_.get() && !blocks) {
-                run_store_job<Key>(job, *store_.get(), OnExecutor{&this->executor()},
+                run_store_job<Key>(job, *store_.get(), OnExecutor{&this->adapter_executor()},
                                    send_back(job, store_.get()));
                 return;
             }
@@ -156,26 +155,36 @@ private:
         if constexpr (!cache_kinds.blocking) {
             if (cache_.get()) {
                 run_cache_step(static_cast<BatchJob<Key, Value>&>(job), *cache_.get(),
-                               OnExecutor{&this->executor()}, send_back(job, cache_.get()));
+                               OnExecutor{&this->adapter_executor()}, send_back(job, cache_.get()));
                 return;
             }
         }
         cache_workers_.push(job, false);
     }
 
-    /// Keeps the adapter alive too, for a job that is still suspended when its executor shuts down.
-    auto send_back(Job& job, std::shared_ptr<void> adapter) {
-        return [&job, self = this->shared_from_this(), adapter = std::move(adapter)]() mutable {
-            adapter.reset();
-            self->push(job);
-            self->run_rounds();
+    /// What a job needs if it is still suspended when the router ends.
+    template <class Adapter>
+    auto keep_alive(const std::shared_ptr<Adapter>& adapter) {
+        if constexpr (store_kinds.awaitable || cache_kinds.awaitable) {
+            return std::pair(this->shared_from_this(), adapter);
+        } else {
+            return nullptr;
+        }
+    }
+
+    template <class Adapter>
+    auto send_back(Job& job, const std::shared_ptr<Adapter>& adapter) {
+        return [&job, alive = keep_alive(adapter)]() mutable {
+            alive.second.reset(); // the router may end as soon as it has the job
+            alive.first->push(job);
+            alive.first->run_rounds();
         };
     }
 
     std::function<void(WorkerPool&)> store_worker() {
         return [this](WorkerPool& pool) {
-            work(pool, store_, make_store_, [this](Job& job, S& store) {
-                run_store_job<Key>(job, store, this->from_worker(), [] {});
+            work(pool, store_, make_store_, [](Job& job, S& store, FromWorker via, auto done) {
+                run_store_job<Key>(job, store, via, std::move(done));
             });
         };
     }
@@ -185,16 +194,16 @@ private:
             return nullptr;
         } else {
             return [this](WorkerPool& pool) {
-                work(pool, cache_, make_cache_, [this](Job& job, C& cache) {
-                    run_cache_step(static_cast<BatchJob<Key, Value>&>(job), cache,
-                                   this->from_worker(), [] {});
+                work(pool, cache_, make_cache_, [](Job& job, C& cache, FromWorker via, auto done) {
+                    run_cache_step(static_cast<BatchJob<Key, Value>&>(job), cache, via,
+                                   std::move(done));
                 });
             };
         }
     }
 
     /// The life of a worker thread.
-    template <class Adapter, std::invocable<Job&, Adapter&> Run>
+    template <class Adapter, class Run>
     void work(WorkerPool& pool, const Attached<Adapter>& shared,
               const std::function<std::unique_ptr<Adapter>()>& make, Run run) {
         const Serving serving(this);
@@ -204,11 +213,13 @@ private:
                 if (make && !own.get()) {
                     own.attach(make(), context_);
                 }
-                run(*job, *(make ? own : shared).get());
+                const std::shared_ptr<Adapter>& adapter = (make ? own : shared).get();
+                run(*job, *adapter, FromWorker{&this->adapter_executor()},
+                    [this, job, alive = keep_alive(adapter)] { this->push(*job); });
             } catch (...) {
                 refuse_job<Key, Value>(*job, std::current_exception());
+                this->push(*job);
             }
-            this->push(*job);
             job = pool.try_take();
             if (job != nullptr) {
                 this->schedule_on_own_thread();

@@ -5,13 +5,19 @@
 #include <serial_router/detail/needed_thread.hpp>
 #include <serial_router/detail/own_thread.hpp>
 #include <serial_router/detail/settings.hpp>
+#include <serial_router/detail/shutdown_watch.hpp>
 #include <serial_router/detail/time.hpp>
 #include <serial_router/detail/write_gate.hpp>
+#include <serial_router/key_hash.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
 
+#include <array>
 #include <atomic>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <thread>
 #include <utility>
@@ -32,21 +38,26 @@ namespace serial_router::detail {
 /// set leaves, because its holder looks at the inbox again after clearing it. Both sides write one
 /// of the two and then read the other, so both are sequentially consistent, as are the `posted`
 /// flags, for the same reason. The flag also orders each round after the one before.
-class Scheduler : public std::enable_shared_from_this<Scheduler> {
+class Scheduler : public ShutdownListener, public std::enable_shared_from_this<Scheduler> {
 public:
-    Scheduler(const Scheduler&) = delete;
-    Scheduler& operator=(const Scheduler&) = delete;
-    virtual ~Scheduler() = default;
-
-    /// The caller's executor, or else the router's own.
+    /// The caller's executor, or else the router's own. Once that is gone, the system's.
     [[nodiscard]] const boost::asio::any_io_executor& executor() const noexcept {
-        return executor_;
+        return executor_gone_.load(std::memory_order_acquire) ? last_resort_ : executor_;
     }
     [[nodiscard]] bool borrows_executor() const noexcept { return borrows_executor_; }
     [[nodiscard]] WriteGate& gate() noexcept { return gate_; }
 
     [[nodiscard]] bool needs_this_thread() const noexcept {
         return Serving::depth(this) > 0 || context_.runs_here();
+    }
+
+    /// Asks to be told when `context` is destroyed. Asking again costs one load.
+    void watch(boost::asio::execution_context& context) {
+        if (auto& known = watched(context); known.load(std::memory_order_acquire) != &context &&
+                                            &context != &own_thread_.executor().context()) {
+            ShutdownWatch::listen(context, weak_from_this());
+            known.store(&context, std::memory_order_release);
+        }
     }
 
     void push(Message& message) noexcept {
@@ -70,7 +81,9 @@ public:
             if (wanted_.load() && wanted_.exchange(false)) {
                 armed_for_ = never;
             }
+            const std::uint64_t number = rounds_begun_.fetch_add(1) + 1;
             arm_timer(round(take_messages()));
+            rounds_ended_.store(number, std::memory_order_release);
             running_.store(false);
         }
     }
@@ -103,26 +116,37 @@ protected:
         run_rounds();
     }
 
-    /// Returns once every message pushed before it has been dealt with.
-    void run_to_completion() noexcept {
-        do {
-            run_rounds();
+    /// Returns once a whole round has run since the call, so every message pushed before it has
+    /// been dealt with. Not for a thread that is in a round.
+    void await_round() noexcept {
+        const std::uint64_t begun = rounds_begun_.load();
+        while (rounds_ended_.load(std::memory_order_acquire) <= begun) {
+            request_round();
             std::this_thread::yield();
-        } while (inbox_.load() != nullptr || wanted_.load() || running_.load());
+        }
     }
 
     /// From here on each thread runs its own rounds, which can only refuse its calls.
     void stop_own_thread() {
         stopped_.store(true);
-        run_to_completion();
+        await_round();
+        if (!borrows_executor_) {
+            executor_gone_.store(true, std::memory_order_release);
+        }
         own_thread_.stop();
         events_->disconnect();
     }
 
     /// The caller's context is being destroyed, and a strand must not outlive it.
     void forget_executor() {
-        executor_ = own_thread_.executor();
+        executor_gone_.store(true, std::memory_order_release);
+        executor_ = nullptr;
         context_ = ContextProbe(executor_);
+    }
+
+    [[nodiscard]] std::atomic<const void*>&
+    watched(const boost::asio::execution_context& context) noexcept {
+        return watched_[mix_bits(std::hash<const void*>{}(&context)) % watched_.size()];
     }
 
     [[nodiscard]] const ContextProbe& context() const noexcept { return context_; }
@@ -177,13 +201,18 @@ private:
     boost::asio::any_io_executor executor_;
     const bool borrows_executor_;
     ContextProbe context_;
+    const boost::asio::any_io_executor last_resort_ = boost::asio::system_executor();
+    std::atomic<bool> executor_gone_{false};
     std::atomic<bool> stopped_{false};
+    std::array<std::atomic<const void*>, 64> watched_{};
 
     alignas(cache_line) std::atomic<Message*> inbox_{nullptr};
     std::atomic<bool> posted_on_executor_{false};
     std::atomic<bool> posted_on_own_thread_{false};
     std::atomic<bool> wanted_{false};
     std::atomic<bool> running_{false};
+    std::atomic<std::uint64_t> rounds_begun_{0};
+    std::atomic<std::uint64_t> rounds_ended_{0};
     TimePoint armed_for_ = never;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution_context.hpp>
 
 #include <memory>
@@ -18,10 +17,10 @@ public:
     virtual ~ShutdownListener() = default;
 
     /// The context will never run again. What is posted to it before this returns is destroyed.
-    virtual void on_shutdown() = 0;
+    virtual void on_shutdown(const boost::asio::execution_context& context) = 0;
 };
 
-/// Tells routers that the caller's context is being destroyed. Handlers parked in a router are
+/// Tells routers that a context of the caller's is being destroyed. Handlers parked in a router are
 /// invisible to that context, and would otherwise leak, or be posted to it after its end.
 class ShutdownWatch final : public boost::asio::execution_context::service {
 public:
@@ -29,11 +28,13 @@ public:
 
     explicit ShutdownWatch(boost::asio::execution_context& owner) : service(owner) {}
 
-    static void listen(const boost::asio::any_io_executor& executor,
+    static void listen(boost::asio::execution_context& context,
                        std::weak_ptr<ShutdownListener> listener) {
-        auto& watch = boost::asio::use_service<ShutdownWatch>(executor.context());
+        auto& watch = boost::asio::use_service<ShutdownWatch>(context);
         const std::lock_guard lock(watch.mutex_);
-        std::erase_if(watch.listeners_, [](const auto& old) { return old.expired(); });
+        std::erase_if(watch.listeners_, [&](const auto& old) {
+            return old.expired() || !(old.owner_before(listener) || listener.owner_before(old));
+        });
         watch.listeners_.push_back(std::move(listener));
     }
 
@@ -44,7 +45,7 @@ private:
         lock.unlock();
         for (const auto& weak : listeners) {
             if (const auto listener = weak.lock()) {
-                listener->on_shutdown();
+                listener->on_shutdown(context());
             }
         }
     }

@@ -35,6 +35,11 @@ public:
         return &first;
     }
 
+    template <std::invocable<Element&> Visit>
+    void for_each(Visit visit) {
+        std::for_each(tree_.begin(), tree_.end(), visit);
+    }
+
 private:
     struct Earlier {
         bool operator()(const Element& a, const Element& b) const noexcept { return a.due < b.due; }
@@ -87,6 +92,12 @@ public:
         Call& first = recent_.front();
         recent_.pop_front();
         return &first;
+    }
+
+    template <std::invocable<Call&> Visit>
+    void for_each(Visit visit) {
+        std::for_each(recent_.begin(), recent_.end(), visit);
+        later_.for_each(visit);
     }
 
 private:

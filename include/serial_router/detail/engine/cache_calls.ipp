@@ -73,15 +73,13 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
     }
     Batch& job = cache_jobs_.take(step);
     job.ttl = step == Step::mark ? settings_.mark_ttl : settings_.lease_ttl;
-    // A plain cache takes one key per call, so its keys go to separate workers. Only the lookups
-    // of one `get_many` stay together, so that their misses share a load.
-    const Call* cohort = step == Step::lookup ? lane.front().cohort : nullptr;
-    do {
+    // A plain cache takes one key per call, so its keys go to separate workers.
+    const std::size_t limit = settings_.shared_cache ? settings_.max_batch : 1;
+    while (!lane.empty() && job.states.size() < limit) {
         State& key = lane.front();
         lane.pop_front();
         add_to_batch(job, key);
-    } while (!lane.empty() && job.states.size() < settings_.max_batch &&
-             (settings_.shared_cache || (cohort != nullptr && lane.front().cohort == cohort)));
+    }
     if (job.states.empty()) {
         cache_jobs_.give_back(job);
     } else {
@@ -95,7 +93,6 @@ void Engine<Key, Value>::add_to_batch(Batch& job, State& key) {
     std::uint64_t token = ++last_token_;
     if (job.step == Step::lookup || job.step == Step::lease) {
         key.filed_read = Step::none;
-        key.cohort = nullptr;
         key.begin_read(job.step, token, true, settings_);
     } else {
         key.filed_change = Step::none;
@@ -240,7 +237,9 @@ void Engine<Key, Value>::review_cache_use() {
     }
     gate_.set_shut(!in_use || life_ != Life::open);
     for (State* key : keys_) {
-        touch(*key);
+        if (key->queue.reader_count() > 0 || key->fill_ready()) {
+            touch(*key);
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <boost/asio/error.hpp>
 
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -30,6 +31,9 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
         hold_keys(call);
         return;
     }
+    const bool spread = call.slots.size() > 1 && call.kind == Call::Kind::read &&
+                        settings_.loads_many && local_ == nullptr && !settings_.shared_cache;
+    const auto cohort = spread ? std::make_shared<Cohort<Key>>() : nullptr;
     for (Slot<Key>& slot : call.slots) {
         State& key = *slot.state;
         if (call.kind == Call::Kind::invalidate) {
@@ -38,8 +42,9 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
             if (call.kind == Call::Kind::refresh) {
                 key.marks.owe_delete();
             }
-            if (call.slots.size() > 1) {
-                key.cohort = &call;
+            if (cohort && !key.cohort) {
+                key.cohort = cohort;
+                ++cohort->looking_up;
             }
             key.queue.add_reader(slot);
         } else if (key.queue.writer_count() > 0 && key.queue.writers().back().call == &call) {
@@ -166,14 +171,35 @@ void Engine<Key, Value>::leave_keys(KeyCall<Key>& call) {
     }
 }
 
-/// Answers a write that a job still refers to.
+template <class Key, class Value>
+void Engine<Key, Value>::disown(const void* context) {
+    call_timers_.for_each([&](Call& call) {
+        if (!call.answered && call.handler_context() == context) {
+            answer_early(call, failure(errc::closed, "the handler's executor was shut down"));
+        }
+    });
+}
+
+/// Answers a call whose work goes on.
 template <class Key, class Value>
 void Engine<Key, Value>::answer_early(Call& call, std::exception_ptr error) {
+    if (!std::exchange(call.answered, true)) {
+        call.error = std::move(error);
+        call.retain();
+        output_.answers.push_back(&call);
+    }
+}
+
+/// Gives up the engine's reference: to the answer, unless that has gone already.
+template <class Key, class Value>
+void Engine<Key, Value>::answer(Call& call, std::exception_ptr error) {
     CallTimers::stop(call);
-    call.answered = true;
-    call.error = std::move(error);
-    call.retain();
-    output_.answers.push_back(&call);
+    if (std::exchange(call.answered, true)) {
+        output_.finished.push_back(&call);
+    } else {
+        call.error = std::move(error);
+        output_.answers.push_back(&call);
+    }
 }
 
 /// The engine is done with a call, which has left its keys.
@@ -181,14 +207,7 @@ template <class Key, class Value>
 void Engine<Key, Value>::finish(Call& call, std::exception_ptr error) {
     stats_.pending -= call.weight;
     --open_calls_;
-    if (call.answered) {
-        output_.finished.push_back(&call);
-        return;
-    }
-    CallTimers::stop(call);
-    call.answered = true;
-    call.error = std::move(error);
-    output_.answers.push_back(&call);
+    answer(call, std::move(error));
 }
 
 template <class Key, class Value>

@@ -71,15 +71,30 @@ void Engine<Key, Value>::abandon() {
 }
 
 template <class Key, class Value>
+void Engine<Key, Value>::write_off_jobs() {
+    for (const auto& job : groups_.all()) {
+        for (Write* write : job->calls) {
+            answer_early(*write,
+                         failure(errc::outcome_unknown,
+                                 "the executor was shut down while the store ran the write"));
+        }
+    }
+}
+
+template <class Key, class Value>
 void Engine<Key, Value>::interrupt_all_calls() {
     while (Call* call = call_timers_.take_due(never)) {
         if (call->kind != Call::Kind::close) {
             interrupt(*call, Interruption::closing);
         }
     }
+    for (Call* closer : closers_) {
+        call_timers_.set(*closer, closer->deadline.value_or(never));
+    }
     settle_touched();
 }
 
+/// Answers all of them once the engine has stopped, and until then those whose deadline has passed.
 template <class Key, class Value>
 void Engine<Key, Value>::answer_closers() {
     CloseReport<Key> report{.undelivered = {}, .forgotten = given_up_.forgotten};
@@ -102,10 +117,12 @@ void Engine<Key, Value>::answer_closers() {
              "the router closed while it owed " + std::to_string(owed) + " deletes to the cache"});
     }
     for (CloseCall<Key>* closer : std::exchange(closers_, {})) {
-        CallTimers::stop(*closer);
-        closer->report = CloseReport<Key>(report);
-        closer->answered = true;
-        output_.answers.push_back(closer);
+        if (life_ == Life::stopped || closer->deadline.value_or(never) <= now_) {
+            closer->report = CloseReport<Key>(report);
+            answer(*closer, nullptr);
+        } else {
+            closers_.push_back(closer);
+        }
     }
     if (life_ == Life::lingering) {
         life_ = Life::draining; // the deadline has passed, and a later `close` takes it from here

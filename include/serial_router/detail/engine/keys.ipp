@@ -54,9 +54,13 @@ void Engine<Key, Value>::settle(State& key) {
     }
     set_flag(key, key.write_pending());
     file(key);
-    if (unused && stats_.backlog > settings_.max_backlog && !key.changing() &&
-        key.filed_change == Step::none) {
-        shed(key);
+    if (!unused || key.changing() || stats_.backlog <= settings_.max_backlog / 2) {
+        return;
+    }
+    if (!key.marks.busy() && key.marks.hurry(now_)) {
+        touch(key); // its second delete goes early, well before any need be forgotten
+    } else if (stats_.backlog > settings_.max_backlog) {
+        forget(key);
     }
 }
 
@@ -78,6 +82,9 @@ void Engine<Key, Value>::file(State& key) {
     refile(change_lanes_, key.filed_change,
            change == Step::mark && !settings_.shared_cache ? Step::erase : change);
 
+    if (key.cohort && key.filed_read != Step::lookup && !key.looking_up()) {
+        leave_cohort(key);
+    }
     if (!key.wants_direct_read()) {
         key.Link<DirectLane>::unlink();
     } else if (!key.Link<DirectLane>::is_linked()) {
@@ -88,6 +95,19 @@ void Engine<Key, Value>::file(State& key) {
         key.due = never;
     } else if (due != key.due) {
         key_timers_.set(key, due);
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::leave_cohort(State& key) noexcept {
+    const auto cohort = std::exchange(key.cohort, nullptr);
+    if (key.filed_read == Step::load) {
+        key.Link<ReadLane>::unlink();
+        cohort->missed.push_back(key);
+    }
+    if (--cohort->looking_up == 0) {
+        auto& loads = read_lanes_[static_cast<std::size_t>(Step::load)];
+        loads.splice(loads.end(), cohort->missed);
     }
 }
 
@@ -105,19 +125,19 @@ void Engine<Key, Value>::set_flag(State& key, bool raised) noexcept {
 
 template <class Key, class Value>
 void Engine<Key, Value>::drop(State& key) {
+    if (key.cohort) {
+        leave_cohort(key);
+    }
     set_flag(key, false);
     stats_.backlog -= key.in_backlog ? 1 : 0;
     keys_.drop(key);
 }
 
-/// Makes room in a full backlog, at the cost of a key that only waits for a timer.
+/// Makes room in a full backlog.
 template <class Key, class Value>
-void Engine<Key, Value>::shed(State& key) {
-    const bool stale = key.marks.delete_failed();
-    if (!stale && !key.marks.in_doubt() && key.marks.hurry(now_)) {
-        touch(key); // its second delete goes early
-        return;
-    }
+void Engine<Key, Value>::forget(State& key) {
+    // The mark of a write in doubt has dropped the entry already.
+    const bool stale = key.marks.owes_delete() && (key.marks.failing() || !key.marks.in_doubt());
     // Without the key's state, reads are safe again once its entry has expired and its write in
     // doubt has settled. A shared cache has the mark for the latter.
     TimePoint safe_at = now_;

@@ -129,8 +129,9 @@ void Engine<Key, Value>::interrupt_running(Write& write, Interruption why) {
     Progress progress = Progress::waiting;
     if (write.progress.compare_exchange_strong(progress, Progress::withdrawn,
                                                std::memory_order_acquire)) {
+        CallTimers::stop(write);
         answer_early(write, failure(why));
-    } else if (why == Interruption::cancellation) {
+    } else if (why == Interruption::cancellation || write.answered) {
         return;
     } else if (progress == Progress::committed) {
         write.invalidation_pending = true;
@@ -184,7 +185,7 @@ void Engine<Key, Value>::finish_group(Group& job) {
 template <class Key, class Value>
 void Engine<Key, Value>::conclude(Write& write) {
     const Progress progress = write.progress.load(std::memory_order_relaxed);
-    const bool late = !CallTimers::running(write); // answered, or kept past its deadline
+    const bool late = !CallTimers::running(write); // its deadline has passed
     write.job = nullptr;
     write.phase = Call::Phase::queued;
     if (progress == Progress::committed && !write.answered && life_ != Life::stopped) {
