@@ -5,6 +5,8 @@
 #include <serial_router/entry.hpp>
 #include <serial_router/key_hash.hpp>
 
+#include <boost/config.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <concepts>
@@ -54,7 +56,7 @@ public:
     }
 
     /// A copy of the key's entry, unless its `ttl` has passed.
-    [[nodiscard]] std::optional<Entry<Value>> get(const Key& key) const {
+    [[nodiscard]] BOOST_FORCEINLINE std::optional<Entry<Value>> get(const Key& key) const {
         return table_->get(key, KeyHash<Key>{}(key));
     }
 
@@ -105,8 +107,8 @@ private:
         if (ttl.count() <= 0 || weight > table_->max_weight()) {
             return false;
         }
-        const detail::memory::Stamp stamp{detail::memory::expiry_after(now, ttl)};
-        table_->set({stamp, key, entry}, KeyHash<Key>{}(key), weight, now);
+        const auto expiry = detail::memory::expiry_after(now, ttl);
+        table_->set({expiry, key, entry}, KeyHash<Key>{}(key), weight, now);
         return true;
     }
 

@@ -4,12 +4,15 @@
 
 #include <cstddef>
 #include <new>
+#include <string>
 
 namespace memory_test {
 
 // The linker sends this program's calls of `operator new` here: see CMakeLists.txt.
 void* counted_new(std::size_t size) asm("__wrap__Znwm");
 void* real_new(std::size_t size) asm("__real__Znwm");
+void* counted_new_array(std::size_t size) asm("__wrap__Znam");
+void* real_new_array(std::size_t size) asm("__real__Znam");
 void* counted_new(std::size_t size, std::align_val_t alignment) asm("__wrap__ZnwmSt11align_val_t");
 void* real_new(std::size_t size, std::align_val_t alignment) asm("__real__ZnwmSt11align_val_t");
 void* counted_new(std::size_t size, std::align_val_t alignment,
@@ -37,6 +40,11 @@ void* counted_new(std::size_t size) {
     }
     allocated_bytes += size;
     return real_new(size);
+}
+
+void* counted_new_array(std::size_t size) {
+    allocated_bytes += size;
+    return real_new_array(size);
 }
 
 void* counted_new(std::size_t size, std::align_val_t alignment) {
@@ -71,6 +79,17 @@ TEST_CASE("At its bound MemoryCache allocates nothing more, however many keys pa
     Numbers cache{1'000};
     CHECK(bytes_allocated_by([&] { fill(cache, 0, 1'000); }) > 0);
     CHECK(bytes_allocated_by([&] { fill(cache, 1'000, 100'000); }) == 0);
+}
+
+TEST_CASE("A string of the usual length is stored with no allocation") {
+    sr::MemoryCache<std::string, std::string> cache{200};
+    const sr::Entry<std::string> usual{std::string(100, 'x')};
+    for (int key = 0; key < 200; ++key) {
+        cache.set(std::to_string(key), usual, never);
+    }
+    const sr::Entry<std::string> longer{std::string(200, 'x')};
+    CHECK(bytes_allocated_by([&] { cache.set("a", usual, never); }) == 0);
+    CHECK(bytes_allocated_by([&] { cache.set("b", longer, never); }) == 200);
 }
 
 TEST_CASE("With no memory to be had MemoryCache still reads, and a set fails cleanly") {

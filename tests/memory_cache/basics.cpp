@@ -87,7 +87,7 @@ TEST_CASE("A weighed MemoryCache counts what its weigher says") {
     const auto bytes = [](const std::string& key, const sr::Entry<std::string>& entry) {
         return 128 + key.size() + (entry.value ? entry.value->size() : 0);
     };
-    sr::MemoryCache<std::string, std::string> cache{64 * 1024 * 1024, bytes};
+    sr::MemoryCache<std::string, std::string> cache{64UL * 1024 * 1024, bytes};
 
     cache.set("ada", {"Ada Lovelace"}, never);
     CHECK(cache.weight() == 143);

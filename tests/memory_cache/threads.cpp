@@ -164,9 +164,10 @@ private:
         std::atomic<int> floor{0};
     };
 
-    /// On the heap, so that the sanitizers see a read of a destroyed one.
+    /// Most fit in a slot; every fourth goes on the heap.
     static std::string text_of(std::size_t key, int version) {
-        return std::to_string(version) + " is the version of key " + std::to_string(key);
+        return std::to_string(version) + " is the version of key " + std::to_string(key) +
+               std::string(version % 4 == 0 ? 300 : 0, '.');
     }
 
     static void raise(std::atomic<int>& floor, int version) {

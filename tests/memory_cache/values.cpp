@@ -2,7 +2,11 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
+#include <random>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
 namespace memory_test {
 namespace {
@@ -73,6 +77,25 @@ TEST_CASE("Every value is destroyed, and few outlive their entries") {
         }
     }
     CHECK(hooks.alive == 0);
+}
+
+TEST_CASE("Strings come back unchanged, in a slot or on the heap, as their lengths shift") {
+    constexpr int key_count = 3'000;
+    sr::MemoryCache<std::string, std::string> cache;
+    std::vector<sr::Entry<std::string>> entries;
+    std::mt19937 random{3};
+    for (int key = 0; key < key_count; ++key) {
+        // Each phase outnumbers those before it, so the room in a slot rises and falls.
+        const unsigned usual = key < 100 ? 100U : key < 500 ? 5U : 250U;
+        const auto length = key % 10 == 0 ? random() % 600 : usual + (random() % 10) - 5;
+        std::string text(length, '\0');
+        std::ranges::generate(text, [&random] { return static_cast<char>(random()); });
+        entries.push_back({key % 17 == 0 ? std::nullopt : std::optional{text}});
+        cache.set(std::to_string(key), sr::Entry<std::string>{entries.back()}, never);
+    }
+    for (std::size_t key = 0; key < entries.size(); ++key) {
+        REQUIRE(cache.get(std::to_string(key)) == entries[key]);
+    }
 }
 
 TEST_CASE("A heavy value does not outlive its entry") {

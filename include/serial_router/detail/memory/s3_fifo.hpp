@@ -50,13 +50,18 @@ public:
         }
     }
 
+    /// The slot that `choose_victim` would consider first, or `no_slot` if there is none.
+    [[nodiscard]] Slot next_in_line() const noexcept {
+        const bool probation_first = main_.front == no_slot || probation_.weight > probation_share_;
+        return probation_first ? probation_.front : main_.front;
+    }
+
     /// The slot to `remove` next. There must be one. `stamp_of(slot)` gives a `Stamp&`.
     template <class StampOf>
     [[nodiscard]] Slot choose_victim(StampOf stamp_of) noexcept {
         for (int spared = 0;; ++spared) {
-            const bool on_probation =
-                main_.front == no_slot || probation_.weight > probation_share_;
-            const Slot slot = on_probation ? probation_.front : main_.front;
+            const Slot slot = next_in_line();
+            const bool on_probation = !nodes_[slot].in_main;
             Stamp& stamp = stamp_of(slot);
             if (!stamp.used() || spared == max_spared) {
                 if (on_probation) {

@@ -27,6 +27,7 @@
 // protects, so those are kept until the cache is destroyed. Together they are smaller than the
 // current ones.
 
+#include <serial_router/detail/memory/item.hpp>
 #include <serial_router/detail/memory/pins.hpp>
 #include <serial_router/detail/memory/s3_fifo.hpp>
 #include <serial_router/detail/memory/slot_array.hpp>
@@ -56,11 +57,7 @@ inline constexpr std::size_t entry_limit = 1'000'000'000;
 template <class Key, class Value>
 class Table {
 public:
-    struct Item {
-        Stamp stamp;
-        Key key;
-        Entry<Value> entry;
-    };
+    using Item = memory::Item<Key, Value>;
 
     explicit Table(std::size_t max_weight) : max_weight_{max_weight} {
         retired_.reserve(max_retired);
@@ -91,6 +88,7 @@ public:
     /// `weight` is from 1 to the bound.
     void set(Item&& item, std::uint64_t hash, std::size_t weight, Instant now) {
         const std::scoped_lock lock{mutex_};
+        items().prefetch(index().preferred_slot(hash));
         sweep(swept_per_set, now);
         if (should_grow()) {
             grow();
@@ -102,6 +100,7 @@ public:
         }
         while (weight > max_weight_ - policy_.weight() || policy_.size() == entry_limit) {
             retire(policy_.choose_victim([this](Slot at) -> Stamp& { return items()[at].stamp; }));
+            items().prefetch(policy_.next_in_line());
         }
         const Slot slot = index().free_slot_for(hash);
         items().fill(slot, std::move(item));
@@ -143,13 +142,14 @@ public:
 
 private:
     static constexpr Slot first_capacity = 32;
+    static constexpr Slot sampled_slots = 1024;
     static constexpr Slot max_retired = 32;
     /// Enough that expired entries never fill more than a quarter of the slots.
     static constexpr Slot swept_per_set = 4;
 
     /// The table at one size.
     struct Generation {
-        explicit Generation(Slot capacity) : index{capacity}, items{capacity} {}
+        Generation(Slot capacity, std::size_t room) : index{capacity}, items{capacity, room} {}
 
         TagIndex index;
         SlotArray<Item> items;
@@ -178,7 +178,7 @@ private:
             return std::nullopt;
         }
         item.stamp.add_use();
-        return item.entry;
+        return item.payload.copy();
     }
 
     BOOST_FORCEINLINE bool pin_if_holds(Pins::Pin& pin, const Generation& generation, Slot slot,
@@ -273,8 +273,21 @@ private:
                policy_.weight() < max_weight_;
     }
 
+    /// Entries lie in the order of their hashes, so the first slots are a fair sample.
+    [[nodiscard]] std::size_t room_needed() const noexcept {
+        RoomChooser chooser;
+        if constexpr (Item::uses_room) {
+            for (Slot slot = 0; slot < std::min(capacity(), sampled_slots); ++slot) {
+                if (index().is_live(slot)) {
+                    chooser.add(items()[slot].payload.length());
+                }
+            }
+        }
+        return chooser.best();
+    }
+
     void grow() {
-        auto next = std::make_unique<Generation>(capacity() * 2);
+        auto next = std::make_unique<Generation>(capacity() * 2, room_needed());
         S3Fifo next_policy{capacity() * 2, max_weight_};
         std::vector<Slot> moved_to(capacity(), no_slot);
         {
@@ -324,7 +337,7 @@ private:
     // what they change only for a transit.
     mutable std::mutex mutex_;
     std::size_t max_weight_;
-    std::unique_ptr<Generation> current_ = std::make_unique<Generation>(first_capacity);
+    std::unique_ptr<Generation> current_ = std::make_unique<Generation>(first_capacity, 0);
     S3Fifo policy_{first_capacity, max_weight_};
     std::vector<Slot> retired_;
     std::size_t retired_weight_ = 0;
