@@ -24,6 +24,11 @@ concept PlainCache =
 template <class C, class Key, class Value>
 concept Cache = PlainCache<C, Key, Value> || SharedCache<C, Key, Value>;
 
+/// `clear` drops every entry and lease that was there when it was called, and leaves marks. It may
+/// take long. `invalidate_all` needs it.
+template <class C>
+concept Clears = requires(C& c) { c.clear(); };
+
 /// A plain cache that declares `in_process = true` is called on whichever thread needs it, the
 /// caller's included. Its members must be thread-safe, never wait for I/O and never call the
 /// router.

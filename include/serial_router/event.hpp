@@ -15,7 +15,9 @@ enum class EventKind {
     unreadable_entry,    ///< A cache entry could not be decoded, and counted as a miss.
     oversized_value,     ///< A value was too large to cache.
     unsafe_cache_config, ///< The cache server is set up so that it may drop marks.
-    handler_threw,       ///< A completion handler threw on the router's own thread.
+    relay_error,   ///< A `Relay` could not reach its queue, or its buffer for that overflowed.
+    stale_entry,   ///< An `Audit` found an entry that differs from the store.
+    handler_threw, ///< A completion handler threw on the router's own thread.
 };
 
 /// Something that an operator may want to log. The message holds no key, value or password.

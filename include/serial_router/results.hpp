@@ -26,6 +26,8 @@ struct CloseReport {
     std::vector<Key> undelivered;
     /// Deletes whose keys were forgotten because more than `Options::max_backlog` were owed.
     std::uint64_t forgotten = 0;
+    /// The whole cache was to be cleared, by `invalidate_all` or for forgotten keys, and was not.
+    bool clear_undelivered = false;
 };
 
 } // namespace serial_router

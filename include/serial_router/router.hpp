@@ -24,6 +24,9 @@
 
 namespace serial_router {
 
+class Audit;
+class Relay;
+
 /// Stands between a service, its store and its cache, so that reads are never stale.
 ///
 /// Every call is thread-safe. Writes to a key apply in the order in which they were submitted, and
@@ -119,6 +122,13 @@ public:
         return call<detail::Invalidate<Key>>(deadline, std::move(keys));
     }
 
+    /// Says that any row may have been changed by other means. This router's reads go to the store
+    /// until the cache has been cleared.
+    WriteResult<void> invalidate_all(Deadline deadline = {}) {
+        check_clear();
+        return call<detail::InvalidateAll<Key, value_type>>(deadline);
+    }
+
     /// Refuses new calls, finishes those accepted, and delivers the deletes that are owed. With a
     /// deadline it keeps retrying them, and waits for open guards, until then; calls still waiting
     /// at that point fail. Without one it waits for every call, and tries each delete once more.
@@ -191,6 +201,12 @@ public:
                                               std::move(keys));
     }
 
+    template <detail::TokenFor<WriteResult<void>> Token>
+    auto async_invalidate_all(Deadline deadline, Token&& token) {
+        check_clear();
+        return start<detail::InvalidateAll<Key, value_type>>(deadline, std::forward<Token>(token));
+    }
+
     template <detail::TokenFor<CloseReport<Key>> Token>
     auto async_close(Deadline deadline, Token&& token) {
         return start<detail::Close<Key>>(deadline, std::forward<Token>(token));
@@ -244,12 +260,20 @@ public:
         return async_invalidate(std::move(keys), {}, std::forward<Token>(token));
     }
 
+    template <detail::TokenFor<WriteResult<void>> Token>
+    auto async_invalidate_all(Token&& token) {
+        return async_invalidate_all({}, std::forward<Token>(token));
+    }
+
     template <detail::TokenFor<CloseReport<Key>> Token>
     auto async_close(Token&& token) {
         return async_close({}, std::forward<Token>(token));
     }
 
 private:
+    friend class Audit;
+    friend class Relay;
+
     using Runtime = detail::Runtime<Key, S, C>;
     using Get = detail::ReadOne<Key, value_type, detail::Call::Kind::read>;
     using Refresh = detail::ReadOne<Key, value_type, detail::Call::Kind::refresh>;
@@ -278,6 +302,11 @@ private:
                       "cache is in_process, or two instances could lose each other's updates");
         static_assert(atomic_store || Saves<S, Key>,
                       "serial_router: update needs a Store with save or modify");
+    }
+
+    static void check_clear() {
+        static_assert(Clears<C>,
+                      "serial_router: invalidate_all and Relay need a Cache with clear()");
     }
 
     static KeyList<Key> some(KeyList<Key> list) {

@@ -20,6 +20,9 @@ struct Stats {
     std::uint64_t timed_out = 0;  ///< Calls whose deadline passed.
     std::uint64_t cache_errors = 0;
     std::uint64_t unreadable_entries = 0;
+    std::uint64_t relayed_deletes = 0;  ///< Deletes that a `Relay` brought.
+    std::uint64_t audited = 0;          ///< Entries that an `Audit` compared with the store.
+    std::uint64_t audit_mismatches = 0; ///< Those that it found stale, and deleted.
 
     std::size_t pending = 0;     ///< What counts against `max_pending`.
     std::size_t active_keys = 0; ///< Keys that the router holds any state for.

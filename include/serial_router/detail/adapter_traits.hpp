@@ -99,6 +99,9 @@ constexpr MemberKinds cache_members() {
         kinds.add<decltype(cache->set(*key, std::declval<const Entry<Value>&>(), ttl))>();
         kinds.add<decltype(cache->erase(*key))>();
     }
+    if constexpr (Clears<C>) {
+        kinds.add<decltype(cache->clear())>();
+    }
     return kinds;
 }
 

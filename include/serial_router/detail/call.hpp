@@ -36,7 +36,16 @@ struct ByArrival;
 /// that is answered before it has finished has a second, so the work outlives its caller.
 class Call : public Message, public Link<ByArrival>, public TimerLink {
 public:
-    enum class Kind : std::uint8_t { read, refresh, write, invalidate, hold, end_hold, close };
+    enum class Kind : std::uint8_t {
+        read,
+        refresh,
+        write,
+        invalidate,
+        hold,
+        end_hold,
+        errand,
+        close
+    };
 
     enum class Phase : std::uint8_t {
         queued,

@@ -14,6 +14,7 @@
 #include <serial_router/stats.hpp>
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -35,6 +36,18 @@ public:
     virtual std::optional<Entry<Value>> get(const Key& key) = 0;
     virtual void set(const Key& key, const Entry<Value>& entry, Millis ttl) = 0;
     virtual void erase(const Key& key) = 0;
+};
+
+/// Hears, during a round, of each delete that is delayed or has failed. It must not block.
+template <class Key>
+class OwedDeletes {
+public:
+    OwedDeletes() = default;
+    OwedDeletes(const OwedDeletes&) = delete;
+    OwedDeletes& operator=(const OwedDeletes&) = delete;
+    virtual ~OwedDeletes() = default;
+
+    virtual void add(const Key& key, Millis delay) = 0;
 };
 
 /// What a round of the engine asks for. The driver acts on each element and empties the vectors.
@@ -75,6 +88,13 @@ public:
     // These take effect between rounds too.
     void set_on_cache_down(OnCacheDown policy) noexcept { settings_.on_cache_down = policy; }
     void bypass_cache(bool bypass);
+    /// A relay has fallen behind, or has caught up again. Reads bypass the cache meanwhile.
+    void set_relay_behind(bool behind);
+    [[nodiscard]] std::vector<OwedDeletes<Key>*>& retry_queues() noexcept { return retry_queues_; }
+    void count_audit(bool mismatch) noexcept {
+        ++stats_.audited;
+        stats_.audit_mismatches += mismatch ? 1 : 0;
+    }
     [[nodiscard]] Stats stats() const noexcept;
 
     // The rest are for the end of an executor, and belong in a round.
@@ -101,6 +121,8 @@ private:
 
     // engine/calls.ipp
     void admit(KeyCall<Key>& call);
+    [[nodiscard]] std::exception_ptr refusal(const Call& call, std::size_t weight);
+    [[nodiscard]] std::exception_ptr overloaded(const char* option, std::size_t limit);
     [[nodiscard]] std::exception_ptr attach(KeyCall<Key>& call);
     void accept(Call& call, std::size_t weight);
     void check_timer(Call& call);
@@ -122,6 +144,8 @@ private:
     void set_flag(State& key, bool raised) noexcept;
     void drop(State& key);
     void forget(State& key);
+    void queue_later_deletes(State& key, Effect effect);
+    void queue_failed_delete(State& key);
     [[nodiscard]] std::uint64_t random() noexcept;
 
     // engine/store_reads.ipp
@@ -162,6 +186,21 @@ private:
     void report_cache_error(const std::exception_ptr& error);
     void watch_cache();
     void review_cache_use();
+    void set_gate() noexcept;
+    /// Whether a caller whose delete has failed waits for another try.
+    [[nodiscard]] bool waits_for_retries() const noexcept {
+        return life_ == Life::open && settings_.on_cache_down == OnCacheDown::refuse;
+    }
+
+    // engine/errands.ipp
+    void admit_errand(Errand<Key, Value>& errand);
+    std::uint64_t request_clear();
+    void offer_sample(const Key& key);
+    void start_errands();
+    void start_errand(Batch& job, std::uint64_t ticket);
+    void finish_errand_job(Batch& job);
+    template <std::predicate<Errand<Key, Value>&> Picker>
+    void finish_errands(Picker is_over);
 
     // engine/closing.ipp
     void begin_close(CloseCall<Key>& call);
@@ -201,6 +240,13 @@ private:
     bool bypassed_by_user_ = false;
     std::optional<TimePoint> distrust_until_; ///< A forgotten delete may matter until then.
     std::optional<Key> probe_key_;
+    int relays_behind_ = 0;
+    std::vector<OwedDeletes<Key>*> retry_queues_;
+
+    std::vector<Errand<Key, Value>*> errands_;
+    std::uint64_t clears_requested_ = 0;
+    std::uint64_t clears_done_ = 0;
+    TimePoint retry_clear_at_;
 
     Life life_ = Life::open;
     TimePoint linger_until_ = never;
@@ -215,6 +261,7 @@ private:
 #include <serial_router/detail/engine/cache_calls.ipp>
 #include <serial_router/detail/engine/calls.ipp>
 #include <serial_router/detail/engine/closing.ipp>
+#include <serial_router/detail/engine/errands.ipp>
 #include <serial_router/detail/engine/keys.ipp>
 #include <serial_router/detail/engine/rounds.ipp>
 #include <serial_router/detail/engine/store_reads.ipp>

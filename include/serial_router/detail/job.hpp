@@ -9,6 +9,7 @@
 #include <serial_router/shared_cache.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -28,6 +29,8 @@ struct Job : Message {
 template <class Key, class Value>
 struct BatchJob : Job {
     void reset() noexcept {
+        step = Step::none;
+        ticket = 0;
         states.clear();
         keys.clear();
         claims.clear();
@@ -40,6 +43,7 @@ struct BatchJob : Job {
     }
 
     std::vector<KeyState<Key>*> states; ///< Empty for a probe of the cache's health.
+    std::uint64_t ticket = 0;           ///< Set for an `Errand`, which has no states either.
     TimePoint overdue_at = never;
 
     // The request: `keys` for a step that carries no token.

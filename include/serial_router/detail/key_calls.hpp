@@ -3,6 +3,8 @@
 #include <serial_router/detail/call.hpp>
 #include <serial_router/detail/key_marks.hpp>
 #include <serial_router/detail/key_queue.hpp>
+#include <serial_router/detail/step.hpp>
+#include <serial_router/entry.hpp>
 #include <serial_router/key_hash.hpp>
 #include <serial_router/results.hpp>
 
@@ -55,6 +57,7 @@ struct KeyCall : Call {
     [[nodiscard]] bool changes_rows() const noexcept { return kind != Kind::read; }
 
     std::span<Slot<Key>> slots;
+    bool relayed = false; ///< An invalidation from a retry queue, which must not go back into one.
 };
 
 template <class Key, class Value>
@@ -105,6 +108,21 @@ struct GuardCall : KeyCall<Key> {
     std::shared_ptr<HeldKeys<Key>> guard;
     std::vector<Slot<Key>> storage;
     Effect effect = Effect::none;
+};
+
+/// A call that joins no queue. By its step it clears the cache (`clear`), reads a key from the
+/// cache alone (`lookup`) or the store alone (`direct_read`), or learns the key of the next read
+/// (`none`). One that fails or runs out of time ends with nothing.
+template <class Key, class Value>
+struct Errand : Call {
+    Errand(Step errand_step, std::optional<Key> errand_key)
+        : Call(Kind::errand), step(errand_step), key(std::move(errand_key)) {}
+
+    const Step step;
+    std::optional<Key> key;
+    std::uint64_t ticket = 0; ///< Names the job that will end it.
+    std::vector<std::optional<Value>> rows;
+    std::vector<std::optional<Entry<Value>>> entries;
 };
 
 template <class Key>

@@ -115,7 +115,6 @@ public:
 
     [[nodiscard]] bool looking_up() const noexcept { return reading_ == Step::lookup; }
     [[nodiscard]] bool may_fill() const noexcept { return may_fill_; }
-    [[nodiscard]] bool fill_ready() const noexcept { return fill_ready_; }
 
     // The direct lane.
 
@@ -167,7 +166,9 @@ public:
             renew_lease_at_ = now + settings.lease_ttl / 3;
             return lease;
         }
-        give_up_fill();
+        cancel_fill();
+        lease_ = 0;
+        renew_lease_at_ = never;
         if (step == Step::fill) {
             fill_horizon_ = queue.free_horizon();
             known_absent_ = false;
@@ -200,11 +201,11 @@ public:
     /// readers that arrived during the load.
     [[nodiscard]] std::uint64_t fill_horizon() const noexcept { return fill_horizon_; }
 
-    /// Forgets the lease and any fill not yet sent.
-    void give_up_fill() noexcept {
+    /// Returns whether there was a fill to cancel. Its lease is then released.
+    bool cancel_fill() noexcept {
+        const bool had_fill = may_fill_ || fill_ready_;
         may_fill_ = fill_ready_ = false;
-        lease_ = 0;
-        renew_lease_at_ = never;
+        return had_fill;
     }
 
     // The whole key.

@@ -49,6 +49,7 @@ struct KeyState : KeyMachine,
     bool load_alone = false;
     bool flag_raised = false;
     bool in_backlog = false;
+    bool unqueued_delete = false; ///< It is owed a delete that no retry queue has been told of.
 };
 
 /// A key's state, with room for a loaded row that waits for its fill.
@@ -91,6 +92,12 @@ public:
         spare_.pop_back();
         states_.insert(state);
         return *state;
+    }
+
+    [[nodiscard]] const State* find(const Key& key) const {
+        Slot<Key> slot(key);
+        const auto found = states_.find(&slot);
+        return found == states_.end() ? nullptr : *found;
     }
 
     void drop(KeyState<Key>& key) noexcept {

@@ -188,15 +188,25 @@ class Invalidate : public KeyCall<Key> {
 public:
     using Result = WriteResult<void>;
 
-    explicit Invalidate(KeyList<Key> list)
+    explicit Invalidate(KeyList<Key> list, bool from_relay = false)
         : KeyCall<Key>(Call::Kind::invalidate), slots_(make_slots(std::move(list))) {
         this->slots = slots_;
+        this->relayed = from_relay;
     }
 
     Result take_result() { return {this->invalidation_pending}; }
 
 private:
     std::vector<Slot<Key>> slots_;
+};
+
+template <class Key, class Value>
+struct InvalidateAll : Errand<Key, Value> {
+    using Result = WriteResult<void>;
+
+    InvalidateAll() : Errand<Key, Value>(Step::clear, std::nullopt) {}
+
+    Result take_result() { return {this->invalidation_pending}; }
 };
 
 template <class Key>

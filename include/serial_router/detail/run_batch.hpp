@@ -64,6 +64,10 @@ Detached run_cache_step(BatchJob<Key, Value>& job, C& cache, Via via, Done done)
             co_await via([&] { return cache.unmark(claims); });
         } else if (job.step == Step::erase) {
             co_await via([&] { return cache.erase_many(keys); });
+        } else if (job.step == Step::clear) {
+            if constexpr (Clears<C>) {
+                co_await via([&] { return cache.clear(); });
+            }
         } else if (job.step == Step::renew) {
             co_await via([&] { return cache.renew(claims, job.ttl); });
         } else {
@@ -79,6 +83,11 @@ template <class Key, class Value, PlainCache<Key, Value> C, AdapterCaller Via, s
     requires(!SharedCache<C, Key, Value>)
 Detached run_cache_step(BatchJob<Key, Value>& job, C& cache, Via via, Done done) {
     try {
+        if constexpr (Clears<C>) {
+            if (job.step == Step::clear) {
+                co_await via([&] { return cache.clear(); });
+            }
+        }
         for (const Key& key : job.keys) {
             if (job.step == Step::lookup) {
                 job.entries.push_back(co_await via([&] { return cache.get(key); }));

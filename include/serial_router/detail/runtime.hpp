@@ -33,7 +33,8 @@ public:
         const Settings settings({.shared_cache = SharedCache<C, Key, Value>,
                                  .in_process_cache = InProcess<C>,
                                  .loads_many = LoadsMany<S, Key>,
-                                 .store_on_workers = store_kinds.blocking || !store.shared},
+                                 .store_on_workers = store_kinds.blocking || !store.shared,
+                                 .clears = Clears<C>},
                                 options);
         auto runtime = std::make_shared<Runtime>(Private{}, executor, settings);
         try {
@@ -127,7 +128,7 @@ private:
         for (Job* job : jobs) {
             if (uses_store(job->step)) {
                 start_store_job(*job);
-            } else if constexpr (!InProcess<C>) {
+            } else {
                 start_cache_job(*job);
             }
         }
@@ -190,16 +191,12 @@ private:
     }
 
     std::function<void(WorkerPool&)> cache_worker() {
-        if constexpr (InProcess<C>) {
-            return nullptr;
-        } else {
-            return [this](WorkerPool& pool) {
-                work(pool, cache_, make_cache_, [](Job& job, C& cache, FromWorker via, auto done) {
-                    run_cache_step(static_cast<BatchJob<Key, Value>&>(job), cache, via,
-                                   std::move(done));
-                });
-            };
-        }
+        return [this](WorkerPool& pool) {
+            work(pool, cache_, make_cache_, [](Job& job, C& cache, FromWorker via, auto done) {
+                run_cache_step(static_cast<BatchJob<Key, Value>&>(job), cache, via,
+                               std::move(done));
+            });
+        };
     }
 
     /// The life of a worker thread.

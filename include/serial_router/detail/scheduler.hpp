@@ -46,6 +46,7 @@ public:
     }
     [[nodiscard]] bool borrows_executor() const noexcept { return borrows_executor_; }
     [[nodiscard]] WriteGate& gate() noexcept { return gate_; }
+    [[nodiscard]] const std::shared_ptr<EventSink>& events() const noexcept { return events_; }
 
     [[nodiscard]] bool needs_this_thread() const noexcept {
         return Serving::depth(this) > 0 || context_.runs_here();
@@ -150,7 +151,6 @@ protected:
     }
 
     [[nodiscard]] const ContextProbe& context() const noexcept { return context_; }
-    [[nodiscard]] const std::shared_ptr<EventSink>& events() const noexcept { return events_; }
     [[nodiscard]] OwnThread& own_thread() noexcept { return own_thread_; }
 
 private:

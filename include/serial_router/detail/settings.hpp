@@ -16,6 +16,7 @@ struct Abilities {
     bool loads_many = false;
     /// Writes wait for a worker outside the engine, so it may hand over more than can run.
     bool store_on_workers = false;
+    bool clears = false; ///< The cache has `clear`.
 };
 
 inline void require_option(bool holds, const char* name, const char* rule) {

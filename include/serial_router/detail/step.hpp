@@ -17,6 +17,7 @@ enum class Step : std::uint8_t {
     release,
     lease,
     lookup,
+    clear, ///< The whole cache.
     load,
     direct_read,
     write,

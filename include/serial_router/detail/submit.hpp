@@ -37,7 +37,10 @@ void submit(Scheduler& scheduler, Op& op, const Deadline& deadline) noexcept {
 /// Whether every key of a read was an in-process hit, so that it needs no engine.
 template <Operation Op>
 [[nodiscard]] bool already_answered(const Op& op) noexcept {
-    if constexpr (requires { op.rows; }) {
+    if constexpr (requires {
+                      op.slots;
+                      op.rows;
+                  }) {
         return op.slots.empty() && !op.rows.empty();
     } else {
         return false;

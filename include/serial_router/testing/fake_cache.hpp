@@ -43,6 +43,13 @@ public:
                   [data = data_](auto keys) { data->drop(keys.front()); });
     }
 
+    void clear() {
+        this->run(Op::erase, std::span<const Key>{}, [data = data_](auto /*keys*/) {
+            const std::lock_guard lock{data->mutex};
+            data->entries.clear();
+        });
+    }
+
     // The test's own access, which is neither counted nor struck by faults.
 
     [[nodiscard]] std::optional<Entry<Value>> peek(const Key& key) const {

@@ -130,6 +130,15 @@ public:
              [](Data& data, const Key& key) { data.at(key).drop_entry_and_lease(); });
     }
 
+    void clear() {
+        this->run(Op::erase, std::span<const Key>{}, [data = data_](auto /*keys*/) {
+            const std::lock_guard lock{data->mutex};
+            for (auto& [key, slot] : data->slots) {
+                slot.drop_entry_and_lease();
+            }
+        });
+    }
+
     // The test's own access, which is neither counted nor struck by faults.
 
     [[nodiscard]] std::optional<Entry<Value>> peek(const Key& key) const {

@@ -177,6 +177,11 @@ template <class Key, class Value>
 void Engine<Key, Value>::finish_change(State& key, const std::exception_ptr& error) {
     KeyMachine::Waiters woken;
     key.finish_change(!error, woken, now_, error ? random() : 0, settings_);
+    if (error) {
+        queue_failed_delete(key);
+    } else if (!key.marks.owes_delete()) {
+        key.unqueued_delete = false;
+    }
     while (!woken.empty()) {
         auto& slot = static_cast<Slot<Key>&>(woken.front());
         woken.pop_front();
@@ -230,17 +235,31 @@ void Engine<Key, Value>::bypass_cache(bool bypass) {
 }
 
 template <class Key, class Value>
+void Engine<Key, Value>::set_relay_behind(bool behind) {
+    relays_behind_ += behind ? 1 : -1;
+    review_cache_use();
+}
+
+template <class Key, class Value>
 void Engine<Key, Value>::review_cache_use() {
-    const bool in_use = !breaker_.open() && !bypassed_by_user_ && !distrust_until_;
+    const bool in_use = !breaker_.open() && !bypassed_by_user_ && !distrust_until_ &&
+                        relays_behind_ == 0 && clears_done_ == clears_requested_;
     if (std::exchange(stats_.cache_in_use, in_use) == in_use) {
         return;
     }
-    gate_.set_shut(!in_use || life_ != Life::open);
+    set_gate();
     for (State* key : keys_) {
-        if (key->queue.reader_count() > 0 || key->fill_ready()) {
+        if (key->cancel_fill() || key->queue.reader_count() > 0) {
             touch(*key);
         }
     }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::set_gate() noexcept {
+    const bool sampling = std::ranges::any_of(
+        errands_, [](const auto* errand) { return errand->step == Step::none; });
+    gate_.set_shut(!stats_.cache_in_use || life_ != Life::open || sampling);
 }
 
 } // namespace serial_router::detail

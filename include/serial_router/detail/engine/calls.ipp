@@ -14,7 +14,7 @@ namespace serial_router::detail {
 
 template <class Key, class Value>
 void Engine<Key, Value>::admit(KeyCall<Key>& call) {
-    std::exception_ptr refusal = attach(call);
+    std::exception_ptr refused = attach(call);
     for (Slot<Key>& slot : call.slots) {
         // The submitter's flag becomes the key's, unless the key has one.
         if (gate_.in_use() && call.changes_rows() &&
@@ -22,9 +22,9 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
             gate_.lower(slot.hash);
         }
     }
-    accept(call, refusal ? 0 : call.slots.size());
-    if (refusal || call.slots.empty()) {
-        finish(call, std::move(refusal));
+    accept(call, refused ? 0 : call.slots.size());
+    if (refused || call.slots.empty()) {
+        finish(call, std::move(refused));
         return;
     }
     if (call.kind == Call::Kind::hold) {
@@ -36,8 +36,12 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
     const auto cohort = spread ? std::make_shared<Cohort<Key>>() : nullptr;
     for (Slot<Key>& slot : call.slots) {
         State& key = *slot.state;
-        if (call.kind == Call::Kind::invalidate) {
+        if (call.relayed) {
+            key.marks.owe_delete();
+            ++stats_.relayed_deletes;
+        } else if (call.kind == Call::Kind::invalidate) {
             key.marks.row_changed(now_, settings_);
+            queue_later_deletes(key, Effect::committed);
         } else if (call.kind != Call::Kind::write) {
             if (call.kind == Call::Kind::refresh) {
                 key.marks.owe_delete();
@@ -57,12 +61,14 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
     }
     if (call.kind == Call::Kind::invalidate) {
         await_deletes(call);
+    } else if (call.kind == Call::Kind::read && !errands_.empty()) {
+        offer_sample(call.slots[random() % call.slots.size()].state->key);
     }
 }
 
-/// Finds the state of each of the call's keys, or says why the call is refused.
+/// Why a call that would add `weight` to what is pending cannot be accepted, if it cannot.
 template <class Key, class Value>
-std::exception_ptr Engine<Key, Value>::attach(KeyCall<Key>& call) {
+std::exception_ptr Engine<Key, Value>::refusal(const Call& call, std::size_t weight) {
     if (life_ != Life::open) {
         return failure(Interruption::closing);
     }
@@ -70,13 +76,24 @@ std::exception_ptr Engine<Key, Value>::attach(KeyCall<Key>& call) {
         ++stats_.timed_out;
         return failure(Interruption::deadline);
     }
-    const auto overloaded = [this](const char* option, std::size_t limit) {
-        ++stats_.overloaded;
-        return failure(errc::overloaded, std::string("the call would exceed Options::") + option +
-                                             " (" + std::to_string(limit) + ")");
-    };
-    if (stats_.pending + call.slots.size() > settings_.max_pending) {
+    if (stats_.pending + weight > settings_.max_pending) {
         return overloaded("max_pending", settings_.max_pending);
+    }
+    return nullptr;
+}
+
+template <class Key, class Value>
+std::exception_ptr Engine<Key, Value>::overloaded(const char* option, std::size_t limit) {
+    ++stats_.overloaded;
+    return failure(errc::overloaded, std::string("the call would exceed Options::") + option +
+                                         " (" + std::to_string(limit) + ")");
+}
+
+/// Finds the state of each of the call's keys, or says why the call is refused.
+template <class Key, class Value>
+std::exception_ptr Engine<Key, Value>::attach(KeyCall<Key>& call) {
+    if (std::exception_ptr error = refusal(call, call.slots.size())) {
+        return error;
     }
     const bool reads = call.kind == Call::Kind::read || call.kind == Call::Kind::refresh;
     for (Slot<Key>& slot : call.slots) {
@@ -108,7 +125,8 @@ template <class Key, class Value>
 void Engine<Key, Value>::check_timer(Call& call) {
     const TimePoint deadline = call.deadline.value_or(never);
     if (deadline <= now_) {
-        stats_.timed_out += call.kind == Call::Kind::close ? 0 : 1;
+        stats_.timed_out +=
+            call.kind == Call::Kind::close || call.kind == Call::Kind::errand ? 0 : 1;
         interrupt(call, Interruption::deadline);
         return;
     }
@@ -134,6 +152,8 @@ void Engine<Key, Value>::interrupt(Call& call, Interruption why) {
             interrupt_all_calls();
             answer_closers();
         }
+    } else if (call.kind == Call::Kind::errand) {
+        finish_errands([&](const Call& errand) { return &errand == &call; });
     } else if (call.phase == Call::Phase::running) {
         interrupt_running(static_cast<Write&>(call), why);
     } else if (call.phase != Call::Phase::clearing) {

@@ -16,8 +16,8 @@ void Engine<Key, Value>::begin_close(CloseCall<Key>& call) {
         answer_closers();
         return;
     }
-    gate_.set_shut(true);
     life_ = Life::draining;
+    finish_errands([](const Errand<Key, Value>& errand) { return errand.step != Step::clear; });
     last_tries_failed_ = false;
     call_timers_.set(call, call.deadline.value_or(never));
 }
@@ -64,9 +64,9 @@ void Engine<Key, Value>::abandon() {
     if (life_ == Life::stopped) {
         return;
     }
-    gate_.set_shut(true);
     interrupt_all_calls();
     life_ = Life::stopped;
+    set_gate();
     answer_closers();
 }
 
@@ -97,7 +97,9 @@ void Engine<Key, Value>::interrupt_all_calls() {
 /// Answers all of them once the engine has stopped, and until then those whose deadline has passed.
 template <class Key, class Value>
 void Engine<Key, Value>::answer_closers() {
-    CloseReport<Key> report{.undelivered = {}, .forgotten = given_up_.forgotten};
+    CloseReport<Key> report{.undelivered = {},
+                            .forgotten = given_up_.forgotten,
+                            .clear_undelivered = clears_done_ < clears_requested_};
     boost::unordered_flat_set<Key, KeyHash<Key>> listed;
     const auto list = [&](const Key& key) {
         if (listed.insert(key).second) {
@@ -110,7 +112,8 @@ void Engine<Key, Value>::answer_closers() {
             list(key->key);
         }
     }
-    if (const std::uint64_t owed = report.undelivered.size() + report.forgotten;
+    if (const std::uint64_t owed =
+            report.undelivered.size() + report.forgotten + (report.clear_undelivered ? 1 : 0);
         owed > std::exchange(owed_when_reported_, owed)) {
         output_.events.push_back(
             {EventKind::undelivered_deletes,

@@ -32,9 +32,6 @@ void Engine<Key, Value>::settle(State& key) {
     if (Place* head = key.queue.begin_turn(); head != nullptr && --head->call->waiting == 0) {
         hold_keys(static_cast<Write&>(*head->call));
     }
-    if (!stats_.cache_in_use && key.fill_ready()) {
-        key.give_up_fill();
-    }
     if (local_ != nullptr && life_ != Life::stopped) {
         use_local_cache(key);
     }
@@ -138,26 +135,54 @@ template <class Key, class Value>
 void Engine<Key, Value>::forget(State& key) {
     // The mark of a write in doubt has dropped the entry already.
     const bool stale = key.marks.owes_delete() && (key.marks.failing() || !key.marks.in_doubt());
-    // Without the key's state, reads are safe again once its entry has expired and its write in
-    // doubt has settled. A shared cache has the mark for the latter.
+    const bool was_in_use = stats_.cache_in_use;
+    queue_failed_delete(key);
+    // Without the key's state, reads are safe again once its entry is gone and its write in doubt
+    // has settled. A shared cache has the mark for the latter.
     TimePoint safe_at = now_;
-    if (stale) {
+    if (stale && settings_.clears) {
+        request_clear();
+    } else if (stale) {
         safe_at = after(now_, std::max(settings_.ttl, settings_.absent_ttl));
     }
     if (key.marks.in_doubt() && (stale || !settings_.shared_cache)) {
         safe_at = std::max(safe_at, now_ + settings_.mark_ttl);
     }
-    if (given_up_.forgotten++ == 0 || (safe_at > now_ && !distrust_until_)) {
+    if (safe_at > now_) {
+        distrust_until_ = std::max(safe_at, distrust_until_.value_or(now_));
+        review_cache_use();
+    }
+    if (given_up_.forgotten++ == 0 || was_in_use != stats_.cache_in_use) {
         output_.events.push_back(
             {EventKind::backlog_overflow,
              "more keys are owed a delete than Options::max_backlog allows; reads bypass the "
              "cache for as long as a forgotten one could be stale"});
     }
-    if (safe_at > now_) {
-        distrust_until_ = std::max(safe_at, distrust_until_.value_or(now_));
-        review_cache_use();
-    }
     drop(key);
+}
+
+/// Tells the retry queues of the delayed deletes that a write is owed.
+template <class Key, class Value>
+void Engine<Key, Value>::queue_later_deletes(State& key, Effect effect) {
+    if (retry_queues_.empty() || effect == Effect::none) {
+        return;
+    }
+    key.unqueued_delete = true;
+    const Millis delay = effect == Effect::in_doubt ? settings_.mark_ttl : settings_.second_delete;
+    for (OwedDeletes<Key>* queue : retry_queues_) {
+        if (delay < longest_delay) {
+            queue->add(key.key, delay);
+        }
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::queue_failed_delete(State& key) {
+    if (key.marks.owes_delete() && std::exchange(key.unqueued_delete, false)) {
+        for (OwedDeletes<Key>* queue : retry_queues_) {
+            queue->add(key.key, Millis{0});
+        }
+    }
 }
 
 /// For jitter only.

@@ -34,6 +34,8 @@ void Engine<Key, Value>::receive(Message& message) {
             begin_close(static_cast<CloseCall<Key>&>(call));
         } else if (call.kind == Call::Kind::end_hold) {
             end_guard(static_cast<GuardCall<Key>&>(call));
+        } else if (call.kind == Call::Kind::errand) {
+            admit_errand(static_cast<Errand<Key, Value>&>(call));
         } else {
             admit(static_cast<KeyCall<Key>&>(call));
         }
@@ -51,6 +53,8 @@ void Engine<Key, Value>::receive(Message& message) {
         auto& job = static_cast<Job&>(message);
         if (job.step == Step::write) {
             finish_group(static_cast<Group&>(job));
+        } else if (static_cast<Batch&>(job).ticket != 0) {
+            finish_errand_job(static_cast<Batch&>(job));
         } else if (uses_store(job.step)) {
             finish_store_read(static_cast<Batch&>(job));
         } else {
@@ -81,6 +85,7 @@ void Engine<Key, Value>::end_round() {
         start_store_jobs();
         start_direct_reads();
         start_cache_jobs();
+        start_errands();
         finish_close_if_done();
     }
     output_.wake_at = next_wake();
@@ -102,7 +107,8 @@ TimePoint Engine<Key, Value>::next_wake() const noexcept {
     for (const auto& job : cache_jobs_.all()) {
         wake = std::min(wake, job->overdue_at);
     }
-    return std::min({wake, call_timers_.next(), distrust_until_.value_or(never)});
+    return std::min({wake, call_timers_.next(), distrust_until_.value_or(never),
+                     retry_clear_at_ > now_ ? retry_clear_at_ : never});
 }
 
 template <class Key, class Value>

@@ -97,7 +97,7 @@ void Engine<Key, Value>::finish_load(State& key, std::optional<Value>& row) {
     try {
         replace(static_cast<FillableState<Key, Value>&>(key).loaded, std::move(row));
     } catch (...) {
-        key.give_up_fill();
+        key.cancel_fill();
     }
 }
 

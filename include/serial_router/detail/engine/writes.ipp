@@ -40,7 +40,7 @@ template <class Key, class Value>
 void Engine<Key, Value>::cache_answered(Slot<Key>& slot, const std::exception_ptr& error) {
     auto& call = static_cast<KeyCall<Key>&>(*slot.call);
     if (call.phase == Call::Phase::clearing) {
-        if (error && life_ == Life::open && settings_.on_cache_down == OnCacheDown::refuse) {
+        if (error && waits_for_retries()) {
             slot.state->await_cache(slot);
             return;
         }
@@ -165,6 +165,7 @@ void Engine<Key, Value>::finish_group(Group& job) {
     for (Slot<Key>& slot : job.calls.front()->slots) {
         if (State* key = slot.state) {
             key->marks.unhold(effect, now_, settings_);
+            queue_later_deletes(*key, effect);
             key->queue.end_turn();
             // Halving finds the write at fault; doubling returns to full groups after it.
             if (job.split) {
@@ -244,6 +245,7 @@ void Engine<Key, Value>::end_guard(GuardCall<Key>& call) {
     }
     for (State* key : states) {
         key->marks.unhold(call.effect, now_, settings_);
+        queue_later_deletes(*key, call.effect);
         touch(*key);
     }
     if (call.effect == Effect::in_doubt && !states.empty()) {
