@@ -130,7 +130,7 @@ TEST_CASE("a server that quotes an unknown command does not reveal the password"
 TEST_CASE("the documented ACL is enough, in a numbered database") {
     const RedisServer server({"--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"});
     server.cli({"ACL", "SETUSER", "shop", "on", ">s3cret", "~sr:*", "+select", "+info", "+mget",
-                "+eval", "+exists", "+set", "+pexpire", "+unlink", "+time"});
+                "+eval", "+exists", "+set", "+pexpire", "+unlink", "+time", "+scan"});
     Hosted redis(url_with("shop:s3cret", server) + "/3");
     const Claim own = claim("k");
     CHECK(redis.lease(own) == LeaseStatus::granted);
@@ -139,6 +139,7 @@ TEST_CASE("the documented ACL is enough, in a numbered database") {
     redis.mark(own);
     redis.unmark(own);
     redis.erase("k");
+    redis.start(redis.cache.clear()).get();
     redis.put("k", "v");
     CHECK(redis.get("k") == hit("v"));
     CHECK(server.cli({"-n", "3", "DBSIZE"}) == "1");

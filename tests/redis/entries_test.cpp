@@ -224,6 +224,30 @@ TEST_CASE("a batch may be empty, or larger than Lua can unpack") {
     CHECK(server.cli({"DBSIZE"}) == "0");
 }
 
+TEST_CASE("clear drops the entries and leases of its own name, in steps, and leaves marks") {
+    const RedisServer server;
+    Hosted redis(TextCache(server.url(), "[a]*"));
+    for (const char* other_name : {"a", "[a]*x", "[a]*:x"}) {
+        Hosted(TextCache(server.url(), other_name)).put("k", "kept");
+    }
+    std::vector<Claim> leases;
+    leases.reserve(3'000);
+    for (int i = 0; i < 3'000; ++i) {
+        leases.push_back(claim(std::to_string(i)));
+    }
+    redis.start(redis.cache.lease(leases, 1h)).get();
+    redis.put("k", "v");
+    redis.put(std::string(2000, 'k'), "v");
+    redis.mark(claim("marked"));
+
+    redis.start(redis.cache.clear()).get();
+    CHECK(server.cli({"DBSIZE"}) == "4");
+    CHECK(calls_of(server, "scan") > 3);
+    CHECK_FALSE(redis.get("k"));
+    CHECK_FALSE(redis.fill(leases.front(), "stale"));
+    CHECK(redis.lease(claim("marked")) == LeaseStatus::marked);
+}
+
 TEST_CASE("SCRIPT FLUSH fails no call") {
     const RedisServer server;
     Hosted redis(server.url());

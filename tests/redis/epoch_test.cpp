@@ -9,14 +9,16 @@ namespace {
 
 using sr::detail::redis::EpochTrust;
 
+void await_info(const RedisServer& server, const std::string& line) {
+    REQUIRE(eventually([&] { return server.cli({"INFO"}).find(line) != std::string::npos; }));
+}
+
 /// Returns once `replica` has replaced its data by the primary's.
 void follow(const RedisServer& replica, const RedisServer& primary) {
     primary.cli({"CONFIG", "SET", "repl-diskless-sync-delay", "0"});
     replica.cli({"REPLICAOF", "127.0.0.1", std::to_string(primary.port())});
-    REQUIRE(eventually([&] {
-        return replica.cli({"INFO", "replication"}).find("master_link_status:up") !=
-               std::string::npos;
-    }));
+    await_info(replica, "master_link_status:up");
+    await_info(primary, "rdb_bgsave_in_progress:0");
 }
 
 void change_replication_id(const RedisServer& server) {

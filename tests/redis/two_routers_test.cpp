@@ -165,6 +165,22 @@ TEST_CASE("a guard's uncommitted data is never seen, and its outcome always is")
     CHECK(a.router.get(1) == rows.peek(1));
 }
 
+TEST_CASE("invalidate_all reaches another router's entries and its loads in flight") {
+    Service service;
+    auto& [redis, rows, a, b] = service;
+    REQUIRE(b.await_hit(1) == 10);
+    const auto hold = b.store.hold_after(Op::load);
+    auto held = b.start_get(2);
+    hold.wait();
+    rows.plant(1, 9);
+    rows.plant(2, 5);
+    CHECK_FALSE(a.router.invalidate_all().invalidation_pending);
+    hold.release();
+    held.get();
+    CHECK(b.await_hit(1) == 9);
+    CHECK(b.await_hit(2) == 5);
+}
+
 TEST_CASE("a second delete removes what was loaded from a lagging replica") {
     const RedisServer redis;
     rig::Store primary{{1, 10}};

@@ -185,6 +185,10 @@ public:
         return client_->run(script_call(detail::redis::scripts::erase(), batch_of(keys)));
     }
 
+    /// Drops every entry and lease of this name, and leaves marks. It walks the whole database in
+    /// short steps, each of which has `cache_timeout`.
+    boost::asio::awaitable<void> clear() { return client_->erase_matching(key_space_.pattern()); }
+
 private:
     using Batch = detail::redis::Batch;
 

@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,7 @@ class Attachment;
 /// it is sent; the caller gets it back only if it succeeds.
 struct Call {
     boost::redis::request request;
-    std::size_t expected_size = 0; ///< Of `reply`.
+    std::optional<std::size_t> expected_size = 0; ///< Of `reply`. Unset: any but zero.
     bool needs_epoch = false;
     std::shared_ptr<Attachment> caller;
     Clock::time_point started;
@@ -49,6 +50,10 @@ struct Call {
         } else if (!boost::redis::resp3::is_aggregate(node.data_type)) {
             reply.push(node.value);
         }
+    }
+
+    [[nodiscard]] bool has_expected_size() const {
+        return expected_size ? reply.size() == *expected_size : reply.size() > 0;
     }
 
     [[nodiscard]] std::string_view last_reply() const {

@@ -3,7 +3,9 @@
 #include <serial_router/adapter_context.hpp>
 #include <serial_router/adapters/detail/redis/attachment.hpp>
 #include <serial_router/adapters/detail/redis/call.hpp>
+#include <serial_router/adapters/detail/redis/commands.hpp>
 #include <serial_router/adapters/detail/redis/link.hpp>
+#include <serial_router/adapters/detail/redis/scripts.hpp>
 #include <serial_router/adapters/detail/redis/settings.hpp>
 #include <serial_router/adapters/detail/redis/shared_link.hpp>
 
@@ -17,6 +19,7 @@
 #include <memory>
 #include <mutex>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace serial_router::detail::redis {
@@ -71,6 +74,22 @@ public:
 
     /// For a call with nothing to answer.
     boost::asio::awaitable<void> run(CallPtr call) { co_await send(call); }
+
+    /// Erases what matches `pattern`, step by step. SCAN finds every key that exists throughout.
+    boost::asio::awaitable<void> erase_matching(std::string pattern) {
+        std::string cursor = "0";
+        do {
+            const auto scan = scan_call(cursor, pattern);
+            co_await send(scan);
+            cursor = scan->reply[0];
+            Batch batch;
+            for (std::size_t i = 1; i < scan->reply.size(); ++i) {
+                batch.keys.push(scan->reply[i]);
+            }
+            const auto erase = script_call(scripts::erase(), batch);
+            co_await send(erase);
+        } while (cursor != "0");
+    }
 
 private:
     /// Takes its own reference, since the waiter may be resumed on another thread at any moment.

@@ -62,6 +62,15 @@ inline constexpr std::size_t framing_size = 16;
     return call;
 }
 
+/// One short step of a walk over the keys. Answers the next cursor, then the keys that match.
+[[nodiscard]] inline CallPtr scan_call(std::string_view cursor, std::string_view pattern) {
+    auto call = std::make_shared<Call>();
+    call->request.push("SCAN", cursor, "MATCH", pattern, "COUNT", "500");
+    call->expected_size.reset();
+    call->needs_epoch = true; // A replica may lack keys, and must not pass for empty.
+    return call;
+}
+
 /// Where the command that starts at key `first` ends. One command stays well below what Lua can
 /// unpack, and does not hold up the server for long.
 [[nodiscard]] inline std::size_t command_end(const Batch& batch, std::size_t first) {

@@ -35,6 +35,9 @@ public:
         }
     }
 
+    /// For SCAN: every key of this cache, and none of another.
+    [[nodiscard]] std::string pattern() const { return prefix_ + '*'; }
+
     void reserve(std::size_t count, ByteList& keys) const {
         constexpr std::size_t likely_key_size = 24;
         keys.reserve(count, prefix_.size() + likely_key_size);

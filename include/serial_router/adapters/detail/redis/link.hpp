@@ -297,7 +297,7 @@ private:
         calls_.erase(std::find(calls_.begin(), calls_.end(), call));
         if (!call->error.empty()) {
             fail(*call, call->error);
-        } else if (call->reply.size() != call->expected_size) {
+        } else if (!call->has_expected_size()) {
             fail(*call, "the reply has an unexpected form");
         } else {
             call->caller->complete(*call, nullptr);
