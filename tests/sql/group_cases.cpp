@@ -1,5 +1,7 @@
 #include "sql/database.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
+
 #include <atomic>
 #include <barrier>
 #include <stdexcept>
@@ -33,6 +35,17 @@ TEST_CASE_METHOD(Fixture, "an update sees what a trigger made of the write befor
         Group group{{add(150), add(-60), add(1)}};
         stock.commit_group(1, group);
         CHECK(stock.load(1) == 41);
+    }
+    SECTION("and would otherwise erase the row, or refuse") {
+        const sr::Modifier<int> erase_if_high = [](std::optional<int> units) {
+            return units > 100 ? std::nullopt : std::optional{1};
+        };
+        const sr::Modifier<int> refuse_if_high = [&](std::optional<int> units) {
+            return erase_if_high(units).value();
+        };
+        Group group{{add(150), GENERATE(true, false) ? erase_if_high : refuse_if_high}};
+        stock.commit_group(1, group);
+        CHECK(stock.load(1) == 1);
     }
     SECTION("and would otherwise break a constraint") {
         Group group{{add(150), [](std::optional<int> units) { return 120 - units.value(); }}};

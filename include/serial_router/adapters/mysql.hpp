@@ -43,6 +43,7 @@ inline SqlTemplate mysql_upsert(const SqlNames& names) {
 }
 
 inline constexpr SqlDialect mysql_dialect{
+    .product = SqlDialect::Product::mysql,
     .quote = '`',
     .writers = SqlDialect::Writers::separate,
     .unique_indexes = "SELECT index_name, column_name FROM information_schema.statistics"

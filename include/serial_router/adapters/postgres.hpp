@@ -47,7 +47,7 @@ inline SqlTemplate postgres_upsert(const SqlNames& names) {
 }
 
 inline constexpr SqlDialect postgres_dialect{
-    .pipelines = true,
+    .product = SqlDialect::Product::postgres,
     .unique_indexes =
         "SELECT relname, attname FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
         " CROSS JOIN generate_series(0, indnkeyatts - 1) AS place"
@@ -55,6 +55,9 @@ inline constexpr SqlDialect postgres_dialect{
         " WHERE indrelid = to_regclass(concat_ws('.', quote_ident($2), quote_ident($1)))"
         " AND indisunique AND indisvalid AND indpred IS NULL",
     .spelling = postgres_spelling,
+    .in_array = [](const SqlKeyColumn& column) { return column.name + " = ANY(?)"; },
+    .remember_version = "set_config('serial_router.row_version', ctid::text, true)",
+    .is_remembered_version = "ctid = current_setting('serial_router.row_version')::tid",
     .is_exact = postgres_is_exact,
     .upsert = postgres_upsert,
     // A key that is GENERATED ALWAYS, no privilege to insert, or a rule on the table.

@@ -86,6 +86,9 @@ protected:
         : SqlStoreBase(std::move(opened)), table_(open_table(std::move(table))) {}
 
 private:
+    template <class>
+    friend class SqlOutbox;
+
     [[nodiscard]] std::shared_ptr<detail::SqlTableAccess> open_table(SqlTable table) const {
         name_columns<Key>(table.key, "key");
         name_columns<Value>(table.columns, "columns");

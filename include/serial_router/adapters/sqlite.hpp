@@ -13,6 +13,7 @@ namespace serial_router {
 namespace detail {
 
 inline constexpr SqlDialect sqlite_dialect{
+    .product = SqlDialect::Product::sqlite,
     // SQLite would read an unknown name in double quotes as a string.
     .quote = '`',
     .begin = "BEGIN IMMEDIATE",

@@ -142,6 +142,13 @@ public:
     [[nodiscard]] std::size_t prepared_count() const override { return prepared_.size(); }
     [[nodiscard]] std::any native_handle() override { return handle(); }
 
+    void await_notification(std::chrono::milliseconds patience) override {
+        if (!drop_notifications() && wait_for_socket(PQsocket(handle()), POLLIN, patience)) {
+            check(PQconsumeInput(handle()));
+            drop_notifications();
+        }
+    }
+
 private:
     struct Prepared {
         std::string name;
@@ -166,6 +173,14 @@ private:
             close_and_throw(
                 postgres_error(SqlErrorKind::connection_lost, PQerrorMessage(handle())));
         }
+    }
+
+    bool drop_notifications() {
+        bool any = false;
+        while (PostgresOwned<void>{PQnotifies(handle())}) {
+            any = true;
+        }
+        return any;
     }
 
     Prepared prepare(const SqlStatement& statement) {

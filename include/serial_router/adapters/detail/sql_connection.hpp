@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -62,6 +63,12 @@ public:
 
     /// A pointer to the client library's connection.
     [[nodiscard]] virtual std::any native_handle() = 0;
+
+    /// Returns once a channel that this connection listens on has been notified since the last
+    /// call, or after `patience`. Only PostgreSQL has channels.
+    virtual void await_notification(std::chrono::milliseconds patience) {
+        std::this_thread::sleep_for(patience);
+    }
 
     SqlResult run_one(const SqlStatement& statement) {
         std::vector<SqlResult> results;

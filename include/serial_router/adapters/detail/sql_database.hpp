@@ -98,6 +98,13 @@ public:
         run(dialect_.writers == SqlDialect::Writers::shared ? shared_ : writers_, work, repeatable);
     }
 
+    /// A connection outside the pools, for a caller that keeps state in its session.
+    [[nodiscard]] std::unique_ptr<SqlConnection> open_connection() const {
+        std::unique_ptr<SqlConnection> connection = connect_(timeout_);
+        connection->set_timeout(timeout_);
+        return connection;
+    }
+
     /// Has a connection of its own, on which statements may take as long as they need.
     void run_script(const std::string& sql) {
         if (sql.find('\0') != std::string::npos) {

@@ -19,7 +19,8 @@ struct SqlKeyColumn {
 
 /// A table's names, quoted.
 struct SqlNames {
-    std::string table;
+    std::string schema; ///< With its dot, or empty.
+    std::string table;  ///< With its schema.
     std::vector<SqlKeyColumn> key;
     std::vector<std::string> written; ///< The value's columns, less those that are in the key.
 };
@@ -87,11 +88,10 @@ std::string sql_update(const SqlNames& names, const Parameter& parameter) {
 
 /// How one database's SQL differs from the others'.
 struct SqlDialect {
+    enum class Product { postgres, mysql, sqlite } product;
     char quote = '"';
     std::string_view begin = "BEGIN";
     std::string_view lock_rows = " FOR UPDATE";
-    /// Whether any number of writes go in one round trip.
-    bool pipelines = false;
     /// How transactions get their connections.
     enum class Writers {
         shared,   ///< From the same pool as everything else.
@@ -108,6 +108,17 @@ struct SqlDialect {
     /// What to select to learn how the database spells a key. Optional: the column itself.
     std::string (*spelling)(const SqlKeyColumn&) = nullptr;
 
+    /// Takes the key column and gives a condition on one parameter, an array such as `{1,2}`.
+    /// Optional; it is faster than a parameter for each key.
+    std::string (*in_array)(const SqlKeyColumn&) = nullptr;
+
+    // For a database that takes any number of writes in one round trip. Optional.
+
+    /// An expression for an update's `RETURNING`, which remembers the row version that it made.
+    std::string_view remember_version = {};
+    /// A condition that holds only for the row version last remembered.
+    std::string_view is_remembered_version = {};
+
     // With these, a lone put or erase is one statement that commits by itself. Optional.
 
     /// A condition that holds only if the column is spelled exactly as `parameter`.
@@ -116,6 +127,8 @@ struct SqlDialect {
     SqlTemplate (*upsert)(const SqlNames&) = nullptr;
     /// Whether the error says that `upsert` cannot work on this table at all.
     bool (*rules_out_upsert)(const SqlError&) = nullptr;
+
+    [[nodiscard]] bool pipelines() const { return !remember_version.empty(); }
 };
 
 } // namespace serial_router::detail

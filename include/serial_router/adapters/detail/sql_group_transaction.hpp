@@ -52,7 +52,9 @@ inline SqlCells cells_to_write(const SqlStatements& sql, SqlCells key, const Sql
 /// and before a later update, which must see what a trigger or rounding made of it.
 ///
 /// An attempt that `predicts` assumes that the database stores what it is given. It sends all the
-/// writes and reads at once, and commits only if each read was as predicted.
+/// writes at once, and commits only if each was stored as predicted. A read after each update would
+/// nearly double the cost, so updates are chained instead: each returns what it stored, and the
+/// next one finds no row if a trigger has changed that since.
 class SqlGroupTransaction {
 public:
     SqlGroupTransaction(SqlConnection& connection, const SqlDialect& dialect,
@@ -63,24 +65,19 @@ public:
     /// False, with nothing committed, if a prediction was wrong.
     [[nodiscard]] bool run() {
         queued_.push_back({dialect_.begin});
-        queue_read(false);
+        queued_.push_back({sql_.lock, group_.key});
+        reads_.push_back({.position = 1});
         send();
         for (std::size_t i = 0; i < group_.size; ++i) {
             const bool existed = row_.has_value();
-            if (!group_.apply(i, row_) || (!existed && !row_)) {
-                continue;
-            }
-            queue_write(existed);
-            const bool is_read_next = group_.reads_row && i + 1 < group_.size;
-            if (!existed || is_read_next) {
-                queue_read(!existed, predicts_ && is_read_next);
-                if (!predicts_) {
-                    send();
-                }
+            if (!group_.apply(i, row_)) {
+                end_chain();
+            } else if (existed || row_) {
+                write(existed, group_.reads_row && i + 1 < group_.size);
             }
         }
         // One statement may travel with the commit: the deadline leaves room for its timeout.
-        if ((!dialect_.pipelines || queued_.size() > 1) && !send()) {
+        if ((!dialect_.pipelines() || queued_.size() > 1) && !send()) {
             return false;
         }
         queued_.push_back({"COMMIT"});
@@ -92,29 +89,52 @@ public:
     [[nodiscard]] bool inserted() const { return inserted_; }
 
 private:
+    /// A queued statement that gives the row.
     struct Read {
         std::size_t position;
-        bool follows_insert;
-        bool is_predicted;
-        SqlRowState prediction;
+        bool follows_insert = false;
+        bool is_predicted = false;
+        SqlRowState prediction = std::nullopt;
     };
 
-    void queue_write(bool existed) {
-        if (!row_) {
-            queued_.push_back(sql_.erase.bind(group_.key));
+    void write(bool existed, bool is_read_next) {
+        const bool predicted = predicts_ && is_read_next;
+        if (existed && row_ && (predicted || in_chain_)) {
+            queue_write(in_chain_ ? sql_.next_chained_update : sql_.first_chained_update);
+            reads_.push_back({queued_.size() - 1, false, true, row_});
+            in_chain_ = true;
             return;
         }
-        inserted_ = inserted_ || !existed;
-        const SqlTemplate& statement = existed ? sql_.update : sql_.insert;
+        end_chain();
+        if (!row_) {
+            queued_.push_back(sql_.erase.bind(group_.key));
+        } else {
+            inserted_ = inserted_ || !existed;
+            queue_write(existed ? sql_.update : sql_.insert);
+        }
+        if (!existed || is_read_next) {
+            queue_read(!existed, predicted, row_);
+            if (!predicts_) {
+                send();
+            }
+        }
+    }
+
+    /// Nothing has checked yet what triggers made of the chain's last update.
+    void end_chain() {
+        if (std::exchange(in_chain_, false)) {
+            queue_read(false, true, reads_.back().prediction);
+        }
+    }
+
+    void queue_write(const SqlTemplate& statement) {
         queued_.push_back(statement.bind(cells_to_write(sql_, group_.key, *row_)));
     }
 
-    void queue_read(bool follows_insert, bool is_predicted = false) {
-        reads_.push_back(
-            {queued_.size(), follows_insert, is_predicted, is_predicted ? row_ : std::nullopt});
-        // Only the first read has to lock. Our own insert or update holds the row from then on.
-        queued_.push_back({locked_ ? sql_.select.front() : sql_.lock, group_.key});
-        locked_ = true;
+    /// Takes no lock, since the first read or our own insert holds the row.
+    void queue_read(bool follows_insert, bool is_predicted, SqlRowState prediction) {
+        reads_.push_back({queued_.size(), follows_insert, is_predicted, std::move(prediction)});
+        queued_.push_back({sql_.select.front(), group_.key});
     }
 
     /// False if a prediction was wrong. That comes before any failure that followed from it.
@@ -150,7 +170,8 @@ private:
             return std::nullopt;
         }
         // A put must be able to replace a row that does not fit the C++ type.
-        return group_.reads_row ? group_.normalize(found.row(0).subspan(group_.key.size()))
+        return group_.reads_row ? group_.normalize(found.row(0).subspan(group_.key.size(),
+                                                                        sql_.key_part_of.size()))
                                 : SqlCells{};
     }
 
@@ -163,7 +184,7 @@ private:
     SqlRowState row_;
     std::vector<SqlStatement> queued_;
     std::vector<Read> reads_;
-    bool locked_ = false;
+    bool in_chain_ = false;
     bool inserted_ = false;
 };
 

@@ -4,9 +4,11 @@
 #include <serial_router/adapters/sql_table.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <optional>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -27,7 +29,8 @@ struct SqlStatements {
                                                            : std::optional{static_cast<std::size_t>(
                                                                  found - table.key.begin())});
         }
-        add_selects(dialect, table);
+        const std::string selected = selected_columns(dialect, table);
+        add_selects(dialect, selected);
         lock = select.front() + std::string{dialect.lock_rows};
 
         insert.sql = "INSERT INTO " + sql_insert_target(names) + " VALUES (" +
@@ -37,6 +40,14 @@ struct SqlStatements {
         update.sql = sql_update(names, [&](std::size_t i) { return update.pick(i); });
         erase.sql = "DELETE FROM " + names.table + " WHERE " +
                     sql_where_key(names, [&](std::size_t i) { return erase.pick(i); });
+        if (dialect.pipelines()) {
+            const std::string returning =
+                " RETURNING " + selected + ", " + std::string{dialect.remember_version};
+            first_chained_update = next_chained_update = update;
+            first_chained_update.sql += returning;
+            next_chained_update.sql.append(" AND ").append(dialect.is_remembered_version) +=
+                returning;
+        }
         if (dialect.upsert != nullptr) {
             upsert = dialect.upsert(names);
             exact_update = made_exact(dialect, update);
@@ -44,13 +55,34 @@ struct SqlStatements {
         }
     }
 
+    /// `keys` holds from 1 to `max_keys_per_select` keys, one after another.
+    [[nodiscard]] SqlStatement select_for(std::span<const SqlValue> keys) const {
+        const std::size_t parts = names.key.size();
+        if (keys.size() > 1 && !select_array.empty()) {
+            const auto element = [&](std::size_t i) { return sql_text(keys[i]); };
+            return {select_array,
+                    {std::string{"{"}.append(sql_list(keys.size(), ",", element)) + "}"}};
+        }
+        const std::size_t padded = std::bit_ceil(keys.size() / parts);
+        SqlStatement statement{select[static_cast<std::size_t>(std::countr_zero(padded))]};
+        statement.parameters.reserve(padded * parts);
+        for (std::size_t i = 0; i < padded * parts; ++i) {
+            statement.parameters.push_back(keys[i < keys.size() ? i : i % parts]);
+        }
+        return statement;
+    }
+
     SqlNames names;
     /// For each of the value's columns, the part of the key that it repeats, if any.
     std::vector<std::optional<std::size_t>> key_part_of;
     /// `select[n]` takes 2 to the power of n keys, so that few statements need preparing.
     std::vector<std::string> select;
+    /// Takes an array of integer keys. Empty where the dialect or the key does not allow it.
+    std::string select_array;
     std::string lock;
     SqlTemplate insert, update, erase;
+    /// Both give the row as stored. The next one finds no row if anything changed it in between.
+    SqlTemplate first_chained_update, next_chained_update;
     SqlTemplate upsert, exact_update, exact_erase;
 
 private:
@@ -74,8 +106,8 @@ private:
             }
         }
         SqlNames names;
-        names.table = table.schema.empty() ? "" : quoted(quote, table.schema) + ".";
-        names.table += quoted(quote, table.name);
+        names.schema = table.schema.empty() ? "" : quoted(quote, table.schema) + ".";
+        names.table = names.schema + quoted(quote, table.name);
         for (std::size_t i = 0; i < table.key.size(); ++i) {
             names.key.push_back({quoted(quote, table.key[i]), form_of(sample_key[i])});
         }
@@ -99,8 +131,8 @@ private:
                                                      : SqlKeyColumn::Form::integer;
     }
 
-    void add_selects(const SqlDialect& dialect, const SqlTable& table) {
-        const std::size_t parts = names.key.size();
+    [[nodiscard]] std::string selected_columns(const SqlDialect& dialect,
+                                               const SqlTable& table) const {
         const auto spelling = [&](std::size_t i) {
             return dialect.spelling != nullptr ? dialect.spelling(names.key[i]) : names.key[i].name;
         };
@@ -108,9 +140,17 @@ private:
             return key_part_of[i] ? spelling(*key_part_of[i])
                                   : quoted(dialect.quote, table.columns[i]);
         };
-        const std::string head = "SELECT " + sql_list(parts, ", ", spelling) + ", " +
-                                 sql_list(table.columns.size(), ", ", column) + " FROM " +
-                                 names.table + " WHERE ";
+        return sql_list(names.key.size(), ", ", spelling) + ", " +
+               sql_list(table.columns.size(), ", ", column);
+    }
+
+    void add_selects(const SqlDialect& dialect, const std::string& selected) {
+        const std::size_t parts = names.key.size();
+        const std::string head = "SELECT " + selected + " FROM " + names.table + " WHERE ";
+        if (dialect.in_array != nullptr && parts == 1 &&
+            names.key[0].form == SqlKeyColumn::Form::integer) {
+            select_array = head + dialect.in_array(names.key[0]);
+        }
         const std::string one_key = sql_where_key(names, [](std::size_t) { return "?"; });
         for (std::size_t keys = 1; keys <= max_keys_per_select; keys *= 2) {
             if (parts == 1 && keys > 1) {

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cctype>
 #include <cstddef>
 #include <functional>
@@ -37,6 +36,9 @@ public:
         }
     }
 
+    [[nodiscard]] const std::shared_ptr<SqlDatabase>& database() const { return database_; }
+    [[nodiscard]] const SqlTable& table() const { return table_; }
+    [[nodiscard]] const SqlNames& names() const { return sql_.names; }
     [[nodiscard]] std::span<const std::string> column_labels() const { return column_labels_; }
 
     /// `keys` holds one key after another. Calls `found` for each that has a row.
@@ -84,20 +86,11 @@ private:
     static constexpr int groups_between_predictions = 16;
 
     [[nodiscard]] std::vector<SqlStatement> selects_for(std::span<const SqlValue> keys) const {
-        const std::size_t parts = table_.key.size();
+        const std::size_t most = SqlStatements::max_keys_per_select * table_.key.size();
         std::vector<SqlStatement> selects;
-        while (!keys.empty()) {
-            const std::size_t count =
-                std::min(keys.size() / parts, SqlStatements::max_keys_per_select);
-            const std::size_t padded = std::bit_ceil(count);
-            SqlCells cells;
-            cells.reserve(padded * parts);
-            for (std::size_t i = 0; i < padded * parts; ++i) {
-                cells.push_back(keys[i < count * parts ? i : i % parts]);
-            }
-            selects.push_back({sql_.select[static_cast<std::size_t>(std::countr_zero(padded))],
-                               std::move(cells)});
-            keys = keys.subspan(count * parts);
+        for (std::size_t first = 0; first < keys.size(); first += most) {
+            selects.push_back(
+                sql_.select_for(keys.subspan(first, std::min(most, keys.size() - first))));
         }
         return selects;
     }
@@ -184,7 +177,7 @@ private:
 
     void commit_in_transaction(SqlConnection& connection, const SqlGroup& group) {
         const SqlDialect& dialect = database_->dialect();
-        bool predicts = dialect.pipelines;
+        bool predicts = dialect.pipelines();
         if (group.size > 1 && groups_until_prediction_ > 0) {
             --groups_until_prediction_;
             predicts = false;
