@@ -8,6 +8,7 @@ shopt -s nullglob inherit_errexit
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${SERIAL_ROUTER_CACHE:-$root/.cache}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+export CCACHE_DEPEND=1 # A miss then costs no extra run of the preprocessor.
 
 say() { printf '%s\n' "$*" >&2; }
 fail() { say "$@"; exit 1; }

@@ -54,7 +54,7 @@ inline Settings parse_settings(std::span<const std::string_view> arguments) {
         if (flag == flags.end()) {
             throw std::invalid_argument{"unknown option " + std::string{name} + '\n' + usage()};
         }
-        const std::string_view digits = argument.substr(std::min(name.size() + 1, argument.size()));
+        const std::string digits{argument.substr(std::min(name.size() + 1, argument.size()))};
         const char* const last = digits.data() + digits.size();
         int& value = settings.*flag->value;
         const auto [end, error] = std::from_chars(digits.data(), last, value);

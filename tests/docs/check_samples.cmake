@@ -8,8 +8,8 @@ function(read_unindented text path)
     set(${text} "${content}" PARENT_SCOPE)
 endfunction()
 
-# Sets `code` to the text of every file that is compiled: a lone example, a source that the
-# CMakeLists.txt beside it names, or a header that some file includes.
+# Sets `code` to the text of every file that is compiled: a lone example, a source that a
+# CMake file beside it names, or a header that some file includes.
 function(read_compiled_code code)
     file(GLOB_RECURSE sources "${ROOT}/examples/*.cpp" "${ROOT}/tests/*.cpp")
     file(GLOB_RECURSE headers "${ROOT}/examples/*.hpp" "${ROOT}/tests/*.hpp")
@@ -18,10 +18,12 @@ function(read_compiled_code code)
         cmake_path(GET path PARENT_PATH folder)
         cmake_path(GET path FILENAME name)
         set(recipe "")
-        if(EXISTS "${folder}/CMakeLists.txt")
-            file(READ "${folder}/CMakeLists.txt" recipe)
-        endif()
-        if(folder STREQUAL "${ROOT}/examples" OR recipe MATCHES "[ (]${name}")
+        file(GLOB scripts "${folder}/CMakeLists.txt" "${folder}/*.cmake")
+        foreach(script IN LISTS scripts)
+            file(READ "${script}" text)
+            string(APPEND recipe "${text}")
+        endforeach()
+        if(folder STREQUAL "${ROOT}/examples" OR recipe MATCHES "[ (/]${name}")
             read_unindented(text "${path}")
             string(APPEND all "${text}<end of file>")
         endif()

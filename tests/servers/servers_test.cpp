@@ -135,10 +135,10 @@ TEST_CASE("the proxy injects each fault, and heals") {
         CHECK(std::chrono::steady_clock::now() - start >= 2 * delay);
     }
     SECTION("a reply larger than every buffer arrives whole") {
-        redis.cli({"SETRANGE", "large", "19999999", "x"});
+        const std::size_t zeros = std::stoul(redis.cli({"SETRANGE", "large", "19999999", "x"})) - 1;
         client.send("GET large");
         CHECK(client.receives("$20000000\r\n"));
-        CHECK(client.receives(std::string(19'999'999, '\0') + "x\r\n"));
+        CHECK(client.receives(std::string(zeros, '\0') + "x\r\n"));
     }
     proxy.heal();
     CHECK(Client{proxy.port()}.pings());
