@@ -44,7 +44,7 @@ TEST_CASE("mutated bytes are refused, or are exactly the value that they decode 
                                            1000, body));
     const std::array seeds{samples::encoded(samples::everything()),
                            samples::encoded(samples::Everything{}), body};
-    std::mt19937 random(1); // NOLINT(cert-msc32-c, cert-msc51-cpp): repeatable on purpose.
+    std::mt19937 random(1);
     std::size_t accepted = 0;
     constexpr std::size_t rounds = 10'000;
     for (std::size_t round = 0; round < rounds; ++round) {

@@ -44,7 +44,7 @@ struct Tag {
 };
 
 enum class Grade : std::uint8_t { low, high };
-enum Side { left = 1, right = 2 }; // NOLINT(performance-enum-size): it must have no fixed type.
+enum Side { left = 1, right = 2 }; // Has no fixed underlying type.
 BOOST_DESCRIBE_ENUM(Side, left, right)
 
 struct Everything : Product {

@@ -44,12 +44,20 @@ TEST_CASE("RedisCache keeps the contract of a shared cache") {
     const sr::testing::Samples<std::string, std::string> samples{
         .keys = {"", "a b\r\n\0{c}*"s, "#", std::string(5000, 'k')},
         .values = {"", "\365M\0\r\n"s, std::string(100'000, 'v')}};
-    const sr::testing::ConformanceOptions options{.restart_from_snapshot = [&] {
-        server.cli({"SAVE"});
-        server.restart();
-    }};
-    const auto report =
-        sr::testing::check_cache([&] { return TextCache(server.url(), "test"); }, samples, options);
+    sr::testing::ConformanceOptions options;
+    std::optional<sr::RedisConnection> shared;
+    SECTION("with a connection each") {}
+    SECTION("on a shared connection, and across a restart") {
+        shared.emplace(server.url());
+        options.restart_from_snapshot = [&] {
+            server.cli({"SAVE"});
+            server.restart();
+        };
+    }
+    const auto make = [&] {
+        return shared ? TextCache(*shared, "test") : TextCache(server.url(), "test");
+    };
+    const auto report = sr::testing::check_cache(make, samples, options);
     INFO(report.text());
     CHECK(report.ok());
     CHECK_FALSE(report.checked.empty());

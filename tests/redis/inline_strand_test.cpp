@@ -31,6 +31,7 @@ TEST_CASE("a strand runs one function at a time, each thread's in order") {
     std::atomic<int> faults = 0;
     {
         std::vector<std::jthread> threads;
+        threads.reserve(done.size());
         for (int& own : done) {
             threads.emplace_back([&] {
                 for (int i = 0; i < count; ++i) {

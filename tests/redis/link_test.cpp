@@ -183,9 +183,9 @@ TEST_CASE("concurrent calls each get their own reply") {
         keys.push_back(std::to_string(i));
         redis.put(keys.back(), keys.back());
     }
-    std::vector<std::future<std::vector<Found>>> reads;
-    for (std::size_t i = 0; i < 2'000; ++i) {
-        reads.push_back(redis.start(redis.cache.get_many({&keys[i % keys.size()], 1})));
+    std::vector<std::future<std::vector<Found>>> reads(2'000);
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+        reads[i] = redis.start(redis.cache.get_many({&keys[i % keys.size()], 1}));
     }
     for (std::size_t i = 0; i < reads.size(); ++i) {
         REQUIRE(reads[i].get().at(0) == hit(keys[i % keys.size()]));

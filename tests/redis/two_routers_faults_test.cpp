@@ -26,7 +26,7 @@ TEST_CASE("a writer that dies after its commit leaves no stale value") {
     auto& [redis, rows, a, b] = service;
     REQUIRE(b.await_hit(1) == 10);
     const auto hold = a.store.hold_after(Op::write);
-    auto write = a.router.async_put(1, 9, rig::later);
+    a.router.async_put(1, 9, rig::later);
     hold.wait();
     a.die();
     CHECK(b.router.get(1) == 9);
@@ -59,7 +59,7 @@ TEST_CASE("a lease whose holder dies is taken over") {
     Service service(timeless([](sr::Options& options) { options.lease_ttl = 200ms; }), timeless());
     auto& [redis, rows, a, b] = service;
     const auto hold = a.store.hold_before(Op::load);
-    auto orphan = a.start_get(1);
+    a.start_get(1);
     hold.wait();
     a.die();
     CHECK(b.await_hit(1) == 10);

@@ -65,6 +65,7 @@ TEST_CASE("a read does not share a load that began before another router's write
     auto second = a.start_get(1);
     REQUIRE(eventually([&] { return a.router.stats().pending == 2; }));
     hold.release();
+    CHECK(first.get() >= 9);
     CHECK(second.get() == 9);
 }
 

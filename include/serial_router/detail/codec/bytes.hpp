@@ -12,7 +12,6 @@
 
 namespace serial_router::detail::codec {
 
-// NOLINTBEGIN(cppcoreguidelines-pro-type-reinterpret-cast): char and unsigned char may alias.
 template <std::integral T>
 void store_integer(T number, char* target) {
     boost::endian::endian_store<T, sizeof(T), boost::endian::order::little>(
@@ -24,7 +23,6 @@ template <std::integral T>
     return boost::endian::endian_load<T, sizeof(T), boost::endian::order::little>(
         reinterpret_cast<const unsigned char*>(source));
 }
-// NOLINTEND(cppcoreguidelines-pro-type-reinterpret-cast)
 
 template <std::integral T>
 void append_integer(T number, std::string& out) {
@@ -62,7 +60,7 @@ public:
         if (rest_.size() < sizeof(T)) {
             return std::nullopt;
         }
-        return load_integer<T>(take(sizeof(T)).data());
+        return load_integer<T>(&take(sizeof(T)).front());
     }
 
     [[nodiscard]] std::optional<bool> flag() {

@@ -85,7 +85,7 @@ using Members = boost::describe::describe_members<T, boost::describe::mod_any_ac
 template <std::size_t>
 struct AnyField {
     template <class T>
-    operator T() const; // NOLINT(*-explicit-constructor, *-explicit-conversions)
+    operator T() const;
 };
 
 template <class T, std::size_t... Index>

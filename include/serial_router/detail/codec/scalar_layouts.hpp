@@ -24,6 +24,10 @@ struct ConvertedLayout {
         Raw raw{};
         return Layout<Raw>::read(in, raw) && Conversion::from_raw(raw, value);
     }
+
+private:
+    friend Conversion;
+    ConvertedLayout() = default;
 };
 
 template <>

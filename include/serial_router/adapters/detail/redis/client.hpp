@@ -52,7 +52,6 @@ public:
     }
 
     /// Lets go of everything that refers to the router's executor, which the cache may outlive.
-    // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
     void detach() noexcept {
         const std::lock_guard lock(mutex_);
         if (link_) {

@@ -87,7 +87,7 @@ private:
     static void disable_nagle(Connection& connection) {
         if constexpr (requires { connection.next_layer(); }) {
             boost::system::error_code ignored;
-            // NOLINTNEXTLINE(bugprone-unused-return-value, cert-err33-c): it only costs speed.
+            // NOLINTNEXTLINE(bugprone-unused-return-value): it only costs speed.
             connection.next_layer().next_layer().set_option(boost::asio::ip::tcp::no_delay(true),
                                                             ignored);
         }

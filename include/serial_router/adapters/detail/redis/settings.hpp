@@ -60,7 +60,7 @@ private:
         require(!error, "cannot use " + file + ": " + error.message());
     }
 
-    // NOLINTBEGIN(bugprone-unused-return-value, cert-err33-c): `error` holds the same.
+    // NOLINTBEGIN(bugprone-unused-return-value): `error` holds the same.
     void verify_server(const std::string& ca_file) {
         SSL_CTX* context = tls_->native_handle();
         SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -95,7 +95,7 @@ private:
         tls_->use_private_key_file(options.private_key_file, Context::pem, error);
         require_read("private_key_file " + options.private_key_file, error);
     }
-    // NOLINTEND(bugprone-unused-return-value, cert-err33-c)
+    // NOLINTEND(bugprone-unused-return-value)
 
     /// Boost.Redis sends no server name (SNI), which hosted servers route by.
     static void send_server_name(const SSL* stream, int where, int /*result*/) {
