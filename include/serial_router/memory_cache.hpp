@@ -24,7 +24,7 @@ namespace serial_router {
 /// A bounded plain cache in this process's memory. It starts small and grows to its bound; then it
 /// evicts, keeping what is read often over what a scan brought in.
 ///
-/// Every member is thread-safe, and `get`, `set` and `erase` are linearizable for each key. Reads
+/// Every member is thread-safe, and `get`, `set` and `erase` are linearizable for each key. Hits
 /// take no lock and scale with threads; writes take turns. The copy, move, comparison and
 /// destruction of a key or value must not call the cache that holds it. A cache that was moved from
 /// may only be assigned to or destroyed.

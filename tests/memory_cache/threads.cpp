@@ -83,7 +83,7 @@ TEST_CASE("A reader held in its copy keeps its value") {
     CHECK(reader.get() == 0);
 }
 
-TEST_CASE("While an entry is being replaced, only a reader of that key waits") {
+TEST_CASE("While an entry is being replaced its reader waits, and other hits do not") {
     Probe::Hooks hooks;
     Probes cache;
     cache.set(1, probe_entry(hooks, 1), never);
@@ -97,6 +97,7 @@ TEST_CASE("While an entry is being replaced, only a reader of that key waits") {
     auto reader = in_background([&] { return cached(cache, 1); });
     CHECK(is_waiting(reader));
     hold.release();
+    writer.get();
     CHECK(reader.get() == 9);
 }
 
