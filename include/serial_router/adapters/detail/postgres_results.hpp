@@ -52,8 +52,8 @@ inline SqlValue postgres_value(const PGresult* result, int row, int column) {
         break;
     case postgres_type::bytea: {
         std::size_t size = 0;
-        const PostgresOwned<void> bytes{PQunescapeBytea(
-            static_cast<const unsigned char*>(static_cast<const void*>(text.data())), &size)};
+        const PostgresOwned<void> bytes{
+            PQunescapeBytea(reinterpret_cast<const unsigned char*>(text.data()), &size)};
         if (!bytes) {
             throw std::bad_alloc{};
         }
