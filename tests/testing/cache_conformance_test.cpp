@@ -27,6 +27,7 @@ enum class PlainBug : std::uint8_t {
     erase_flushes,
     erase_does_nothing,
     ttl_ignored,
+    clear_misses_keys,
 };
 
 struct BuggyCache : FakeCache<int, int> {
@@ -40,6 +41,8 @@ struct BuggyCache : FakeCache<int, int> {
         ttl = bug == ttl_overflows && ttl == Duration::max() ? -1ms : ttl;
         FakeCache::set(key, entry, bug == ttl_ignored ? 1h : ttl);
     }
+
+    void clear() { bug == clear_misses_keys ? evict(1) : FakeCache::clear(); }
 
     void erase(int key) {
         if (bug != erase_does_nothing) {
@@ -56,6 +59,7 @@ TEST_CASE("the fake cache conforms, and each plain cache clause catches its bug"
          {ttl_overflows, "a ttl of max() is never"},
          {erase_flushes, "keys are kept apart"},
          {erase_does_nothing, "erase removes an entry"},
+         {clear_misses_keys, "clear drops every entry"},
          {ttl_ignored, "an entry is gone after its ttl"}},
         [](PlainBug bug, const ConformanceOptions& options) {
             BuggyCache cache;
@@ -167,6 +171,8 @@ struct BuggySharedCache : FakeSharedCache<int, int> {
         }
     }
 
+    void clear() { bug == erase_drops_marks ? flush() : Base::clear(); }
+
     void erase_many(std::span<const int> keys) {
         if (bug == erase_drops_marks) {
             flush();
@@ -201,6 +207,7 @@ TEST_CASE("the fake shared cache conforms, and each shared cache clause catches 
          {mark_not_extended, "mark extends a mark"},
          {replies_reversed, "a batch is answered key by key, in order"},
          {mark_first_key_only, "a batch acts on all of its keys"},
+         {erase_drops_marks, "clear drops entries and leases, and leaves marks"},
          {no_epoch, "of a snapshot only the marks count"}},
         [](SharedBug bug, ConformanceOptions options) {
             BuggySharedCache cache;

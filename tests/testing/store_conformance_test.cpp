@@ -7,6 +7,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace conformance_test {
 
@@ -194,6 +195,13 @@ TEST_CASE("a store with awaitable members is hosted as a router would") {
         const ConformanceReport report = check_store(make, samples, {.overlap = 10ms});
         CHECK(report.text() == "0 of 7 clauses broken\n");
         CHECK_FALSE(rows.peek(1));
+    }
+    SECTION("each of its connections is waited for") {
+        std::array links{rows.connect(), rows.connect()};
+        links[0].fail_before(Op::any, {.times = 2});
+        links[1].fail_before(Op::any, {.times = 2});
+        auto* link = links.data();
+        CHECK(check_store([&] { return AwaitableStore{*link++}; }, samples, {.only = "keys"}).ok());
     }
     SECTION("it never answers") {
         rows.cut();

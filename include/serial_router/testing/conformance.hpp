@@ -31,7 +31,8 @@ template <class Source, class Key, std::equality_comparable Value,
         save_in_transaction);
 }
 
-/// The same for a shared or a plain cache, which must have room for the samples.
+/// The same for a shared or a plain cache, which must have room for the samples. One that has
+/// `clear` is emptied.
 template <class Source, class Key, std::equality_comparable Value>
     requires Cache<typename detail::AdapterOf<Source>::type, Key, Value>
 [[nodiscard]] ConformanceReport check_cache(Source&& source, const Samples<Key, Value>& samples,

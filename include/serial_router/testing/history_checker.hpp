@@ -10,6 +10,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -63,8 +64,8 @@ check_history(std::span<const Operation> history,
         }
         sorted.push_back(&operation);
     }
-    std::ranges::stable_sort(sorted, {}, [](const Operation* operation) {
-        return std::pair{operation->key, operation->start};
+    std::ranges::sort(sorted, {}, [](const Operation* operation) {
+        return std::tuple{operation->key, operation->start, operation};
     });
 
     HistoryReport report{consistency};

@@ -90,10 +90,10 @@ public:
 
     /// Checks that `probe` comes to succeed, then runs `clauses`, which calls `clause`. `reset`
     /// runs before each clause and after the last.
-    ConformanceReport run(const std::function<void()>& probe, std::function<void()> reset,
+    ConformanceReport run(const std::function<void(Caller)>& probe, std::function<void()> reset,
                           const std::function<void()>& clauses) {
         reset_ = std::move(reset);
-        record("the adapter answers after attach", error_of([&] { await_answer(probe); }));
+        record("the adapter answers after attach", error_of([&] { await_answers(probe); }));
         if (report_.ok()) {
             clauses();
             error_of(reset_);
@@ -113,9 +113,16 @@ public:
         }
     }
 
-    void await_answer(const std::function<void()>& probe) const {
+    /// Each caller may have a connection of its own.
+    void await_answers(const std::function<void(Caller)>& probe) const {
+        retry([&] { probe(Caller::first); });
+        retry([&] { probe(Caller::second); });
+    }
+
+    /// Repeats `attempt` while it throws, for as long as `patience` allows.
+    void retry(const std::function<void()>& attempt) const {
         const auto start = std::chrono::steady_clock::now();
-        while (const std::exception_ptr error = error_of(probe)) {
+        while (const std::exception_ptr error = error_of(attempt)) {
             if (std::chrono::steady_clock::now() - start > options_.patience) {
                 std::rethrow_exception(error);
             }

@@ -24,7 +24,7 @@ public:
                 erase(each);
             }
         };
-        return this->run([&] { get(key()); }, reset, [&] { clauses(); });
+        return this->run([&](Caller caller) { get(key(), caller); }, reset, [&] { clauses(); });
     }
 
 private:
@@ -50,6 +50,15 @@ private:
             erase(key());
             expect_equal("get after erase", get(key()), std::nullopt);
         });
+        if constexpr (Clears<C>) {
+            clause("clear drops every entry", [&] {
+                set(key(0), {value(0)}, long_ttl);
+                set(key(1), {}, long_ttl);
+                call([](C& cache) { return cache.clear(); });
+                expect_equal("get of keys[0]", get(key(0)), std::nullopt);
+                expect_equal("get of keys[1]", get(key(1)), std::nullopt);
+            });
+        }
         clause("an entry is gone after its ttl", [&] {
             set(key(0), {value(0)}, short_ttl);
             set(key(1), {value(0)}, long_ttl);
@@ -65,8 +74,8 @@ private:
         expect_equal("get after set", get(key()), entry);
     }
 
-    Found get(const Key& which) {
-        return call([&](C& cache) { return cache.get(which); }, Caller::second);
+    Found get(const Key& which, Caller caller = Caller::second) {
+        return call([&](C& cache) { return cache.get(which); }, caller);
     }
 
     void set(const Key& which, const Entry<Value>& entry, std::chrono::milliseconds ttl) {

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <serial_router/shared_cache.hpp>
+#include <serial_router/cache.hpp>
 #include <serial_router/testing/detail/examination.hpp>
 
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <optional>
@@ -38,13 +39,17 @@ public:
             }
             erase(keys());
         };
-        return this->run([&] { get(); }, reset,
+        return this->run([&](Caller caller) { get_many(keys(), caller); }, reset,
                          [&] {
                              lease_clauses();
                              fill_clauses();
                              mark_clauses();
                              expiry_clauses();
                              batch_clauses();
+                             if constexpr (Clears<C>) {
+                                 clause("clear drops entries and leases, and leaves marks",
+                                        [&] { check_clear(); });
+                             }
                              if (this->options().restart_from_snapshot) {
                                  clause("of a snapshot only the marks count",
                                         [&] { check_snapshot(); });
@@ -224,12 +229,20 @@ private:
         });
     }
 
+    void check_clear() {
+        const auto clear = [&] { call([](C& cache) { return cache.clear(); }); };
+        expect_drops("clear", clear);
+        mark(new_claim(), long_ttl);
+        clear();
+        expect_status("after mark and clear", marked);
+    }
+
     void check_snapshot() {
         const Claimed old_lease = take_lease(long_ttl, 1);
         mark(new_claim(2), long_ttl);
         cache({value(0)});
         this->options().restart_from_snapshot();
-        this->await_answer([&] { get(); });
+        this->await_answers([&](Caller caller) { get_many(keys(), caller); });
         expect_equal("get_many of a restored entry", get(), std::nullopt);
         expect_status("over a restored entry", granted);
         expect(!fill(old_lease, {value(0)}), "a restored lease allowed a fill");
@@ -289,8 +302,8 @@ private:
 
     Found get() { return get_many({&key(), 1}).at(0); }
 
-    std::vector<Found> get_many(std::span<const Key> batch) {
-        return call([&](C& cache) { return cache.get_many(batch); }, Caller::second);
+    std::vector<Found> get_many(std::span<const Key> batch, Caller caller = Caller::second) {
+        return call([&](C& cache) { return cache.get_many(batch); }, caller);
     }
 
     LeaseReply<Value> lease(const Claimed& claim, Duration ttl) {

@@ -101,7 +101,8 @@ private:
             add_writes({first, last}, with_overwritten, members);
             first = last;
         }
-        std::ranges::stable_sort(members, {}, &Choice::index);
+        std::ranges::sort(members, {},
+                          [](Choice each) { return std::pair{each.index, !each.observes}; });
         members.erase(std::ranges::unique(members, {}, &Choice::index).begin(), members.end());
         return members;
     }

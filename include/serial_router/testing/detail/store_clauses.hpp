@@ -70,7 +70,7 @@ public:
                 put(each, std::nullopt);
             }
         };
-        return this->run([&] { load(key()); }, reset,
+        return this->run([&](Caller caller) { load(key(), caller); }, reset,
                          [&] {
                              row_clauses();
                              if constexpr (Modifies<S, Key>) {
@@ -280,7 +280,7 @@ private:
     /// A store may reject a write that meets a rival.
     void again_if_rejected(const std::function<void()>& write, Caller caller = Caller::first) {
         std::exception_ptr error;
-        this->await_answer([&] {
+        this->retry([&] {
             error = error_of(write);
             if (rejected(error, caller)) {
                 std::rethrow_exception(error);
@@ -329,8 +329,8 @@ private:
         };
     }
 
-    Row load(const Key& which) {
-        return call([&](S& store) { return store.load(which); }, Caller::second);
+    Row load(const Key& which, Caller caller = Caller::second) {
+        return call([&](S& store) { return store.load(which); }, caller);
     }
 
     void commit(const Key& which, ScriptedGroup<Value> group, Caller caller = Caller::first) {
