@@ -1,0 +1,105 @@
+#pragma once
+
+#include <serial_router/adapters/detail/outbox/names.hpp>
+#include <serial_router/adapters/detail/sql_dialect.hpp>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace serial_router::detail::outbox {
+
+/// What `Dialect::Wake::watch` gives.
+enum class Watch {
+    mine,   ///< Writers that start from now on notify, and the others have finished.
+    theirs, ///< Another relay watches, and notifies when it has fanned out.
+    none,   ///< A writer that will not notify is at work.
+};
+
+/// How one database's outbox differs from the others'.
+struct Dialect {
+    /// The server's time in milliseconds since 1970.
+    std::string_view now;
+    /// The definition of a change's id, and the value that a trigger gives it, if any.
+    std::string_view id_column;
+    std::string_view new_id = {};
+    std::string_view text_type;
+    std::string_view blob_type;
+    std::string_view name_type = "TEXT";
+    std::string_view table_options = {};
+    /// Follows the list of a `SELECT` that has a `WHERE` and no table.
+    std::string_view from_nothing = {};
+    /// Around an insert's table and values, these leave an existing row alone.
+    std::string_view insert_new = "INSERT INTO ";
+    std::string_view unless_present = " ON CONFLICT DO NOTHING";
+    std::string_view skip_locked = " FOR UPDATE SKIP LOCKED";
+    /// Run by a relay's connection first. Whatever it commits may be lost in a crash without harm.
+    std::string_view session = {};
+
+    /// What is recorded for a key's column.
+    std::string (*recorded)(const std::string& column, Form) = nullptr;
+    /// A condition that two recorded values differ in any byte.
+    std::string (*differ)(const std::string&, const std::string&) = nullptr;
+    /// Deletes the rows whose ids are in a JSON array, and waits for no other row.
+    std::string (*delete_by_ids)(const std::string& table) = nullptr;
+
+    /// The suffixes of the triggers' names.
+    std::array<std::string_view, 4> triggers;
+    std::string (*create_triggers)(const Dialect&, const Names&) = nullptr;
+    std::string (*drop_triggers)(const Dialect&, const Names&) = nullptr;
+    /// Makes the statements that install an outbox fit to run. Optional.
+    std::string (*enclose)(const Names&, const std::string& statements) = nullptr;
+
+    // These take the followed table's name, and its schema or NULL.
+
+    /// Gives the names of the table's triggers that fire.
+    std::string (*live_triggers)(const Names&) = nullptr;
+    /// Gives the columns that a trigger cannot spell as the store does. Optional.
+    std::string_view unfit_columns = {};
+
+    /// The statements that let a relay sleep until there is a change.
+    struct Wake {
+        std::string listen;
+        std::string watch; ///< Gives a `Watch`.
+        std::string unwatch;
+        std::string notify;
+    };
+    /// Optional: a relay polls.
+    Wake (*wake)(const Names&) = nullptr;
+};
+
+/// An insert into `changes` that ends in a `SELECT` list. `columns` and `values` match.
+inline std::string record(const Dialect& dialect, const std::string& changes,
+                          const std::string& columns, const std::string& values) {
+    const bool gives_id = !dialect.new_id.empty();
+    return "INSERT INTO " + changes + (gives_id ? " (id, " : " (") + "recorded_at, " + columns +
+           ")\n    SELECT " + std::string{dialect.new_id} + (gives_id ? ", " : "") +
+           std::string{dialect.now} + ", " + values;
+}
+
+inline std::string record_everything(const Dialect& dialect, const std::string& changes) {
+    return record(dialect, changes, "everything", "1");
+}
+
+inline std::string recorded_part(const Dialect& dialect, const Names& names, const std::string& row,
+                                 std::size_t part) {
+    return dialect.recorded(row + "." + names.quoted.key[part].name, names.form(part));
+}
+
+/// `row` is `OLD`, `NEW` or a table's alias.
+inline std::string record_key(const Dialect& dialect, const Names& names,
+                              const std::string& changes, const std::string& row) {
+    return record(dialect, changes, names.key_columns(),
+                  sql_list(names.parts(), ", ", [&](std::size_t part) {
+                      return recorded_part(dialect, names, row, part);
+                  }));
+}
+
+inline std::string key_changed(const Dialect& dialect, const Names& names) {
+    return sql_list(names.parts(), " OR ", [&](std::size_t part) {
+        return dialect.differ(recorded_part(dialect, names, "OLD", part),
+                              recorded_part(dialect, names, "NEW", part));
+    });
+}
+
+} // namespace serial_router::detail::outbox
