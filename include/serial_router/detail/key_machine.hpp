@@ -71,8 +71,9 @@ public:
 
     /// A lookup or lease found an entry. Returns the horizon of the readers that it answers.
     [[nodiscard]] std::uint64_t hit() noexcept {
+        // A delete that overtook a lookup still stands.
+        known_absent_ = known_absent_ && reading_ == Step::lookup;
         reading_ = Step::none;
-        known_absent_ = false;
         probes_ = 0;
         return read_horizon_;
     }
