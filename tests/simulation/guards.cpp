@@ -72,7 +72,7 @@ void Workload::use_guard(const Guard& guard) {
     // router is sure to renew the mark.
     const Scenario& scenario = world_.scenario;
     const bool too_late = scenario.row == Row::many_routers &&
-                          !(scenario.steady_cache && !guard.node->closing) &&
+                          (!scenario.steady_cache || guard.node->closing) &&
                           world_.now() > guard.begun + scenario.options.mark_ttl * 2 / 3;
     if (too_late || world_.random.percent(15)) {
         end_guard(guard, Effect::none, {});

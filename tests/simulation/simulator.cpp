@@ -138,6 +138,7 @@ private:
     void restore_snapshot_after(Micros delay) {
         auto& cache = world_.shared_cache;
         std::vector<std::optional<sr::Entry<Value>>> entries;
+        entries.reserve(scenario_.keys);
         for (Key key = 0; key < key_count(); ++key) {
             entries.push_back(cache.peek(key));
         }

@@ -57,7 +57,8 @@ bool linearizable_by_brute_force(const History& history) {
 
 /// Whether `read` gives the last write of `order` that was acknowledged before it, or a later one.
 bool is_fresh(const Operation& read, const History& order) {
-    for (auto write = order.rbegin(); write != order.rend(); ++write) {
+    for (std::size_t left = order.size(); left > 0; --left) {
+        const Operation* write = &order[left - 1];
         const bool changes = !write->observes() || write->seen != write->written;
         if (changes && write->written == read.seen && write->start <= read.end) {
             return true;

@@ -3,6 +3,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <array>
 #include <atomic>
 #include <random>
 #include <sstream>
@@ -89,9 +90,9 @@ TEST_CASE("threads of two recorders leave one linearizable history") {
     std::array recorders{HistoryRecorder{0, journals[0]}, HistoryRecorder{1, journals[1]}};
     recorders[0].begin_write(7, 0).acknowledged();
     {
-        std::vector<std::jthread> threads;
-        for (std::size_t i = 0; i < 4; ++i) {
-            threads.emplace_back([&row, &recorder = recorders.at(i % 2)] {
+        std::array<std::jthread, 4> threads;
+        for (std::size_t i = 0; i < threads.size(); ++i) {
+            threads.at(i) = std::jthread([&row, &recorder = recorders.at(i % 2)] {
                 for (int round = 0; round < 250; ++round) {
                     auto update = recorder.begin_update(7);
                     for (std::int64_t seen = row;;) {

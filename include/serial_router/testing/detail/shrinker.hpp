@@ -151,14 +151,15 @@ private:
         const std::size_t size_before = members.size();
         auto need = needs.rbegin();
         std::int64_t from = Operation::never;
-        for (auto write = writes.rbegin(); write != writes.rend(); ++write) {
-            const Step& step = steps_[*write];
+        for (std::size_t left = writes.size(); left > 0; --left) {
+            const std::size_t index = writes[left - 1];
+            const Step& step = steps_[index];
             for (; need != needs.rend() && need->to >= step.start; ++need) {
                 from = std::min(from, need->from);
             }
             if (need != needs.rbegin() &&
                 (step.end >= from || (with_overwritten && members.size() == size_before))) {
-                members.push_back({*write, false});
+                members.push_back({index, false});
             }
         }
     }
