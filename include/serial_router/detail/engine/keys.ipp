@@ -138,14 +138,14 @@ void Engine<Key, Value>::forget(State& key) {
     const bool was_in_use = stats_.cache_in_use;
     queue_failed_delete(key);
     // Without the key's state, reads are safe again once its entry is gone and its write in doubt
-    // has settled. A shared cache has the mark for the latter.
+    // has settled. Its mark does not vouch for the latter, since the cache may lose that.
     TimePoint safe_at = now_;
     if (stale && settings_.clears) {
         request_clear();
     } else if (stale) {
         safe_at = after(now_, std::max(settings_.ttl, settings_.absent_ttl));
     }
-    if (key.marks.in_doubt() && (stale || !settings_.shared_cache)) {
+    if (key.marks.in_doubt()) {
         safe_at = std::max(safe_at, now_ + settings_.mark_ttl);
     }
     if (safe_at > now_) {
