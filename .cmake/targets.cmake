@@ -8,7 +8,8 @@ set(serial_router_oldest_boost_for_clients 1.91) # Boost.MySQL and Boost.Redis
 # A Boost added with add_subdirectory or FetchContent has a target for each library. An installed
 # one has Boost::headers, and targets only for the compiled libraries.
 set(serial_router_core_boost_libraries
-    algorithm asio container_hash describe endian intrusive lockfree mp11 smart_ptr system unordered)
+    algorithm asio container container_hash crc describe dynamic_bitset endian intrusive lockfree mp11
+    smart_ptr system unordered)
 
 # Sets `version` to that of the Boost in use, or to nothing. The enclosing project's is preferred.
 macro(serial_router_find_boost version minimum)

@@ -19,10 +19,12 @@ public:
     /// The number of a thread that has not claimed one, found none free, or is ending.
     static constexpr std::size_t none = limit;
 
-    [[nodiscard]] static std::size_t current() noexcept { return number_; }
+    /// Never inlined: a compiler may keep a thread-local's address across a stackful coroutine's
+    /// move to another thread.
+    [[nodiscard]] BOOST_NOINLINE static std::size_t current() noexcept { return number_; }
 
     /// Gives the calling thread a number. Each thread gets one attempt.
-    static std::size_t claim() noexcept {
+    BOOST_NOINLINE static std::size_t claim() noexcept {
         if (!has_claimed_) {
             has_claimed_ = true;
             thread_local const Claim claim;

@@ -3,10 +3,22 @@
 #include <serial_router/detail/memory/slot_array.hpp>
 #include <serial_router/detail/thread_slot.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <concepts>
 #include <thread>
 
 namespace serial_router::detail::memory {
+
+/// Waits for readers. Yielding alone would never let one of a lower priority run.
+void wait_until(const std::predicate auto& done) noexcept {
+    constexpr int yields = 64;
+    for (int tries = 0; !done(); tries = std::min(tries + 1, yields)) {
+        tries < yields ? std::this_thread::yield()
+                       : std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+}
 
 /// Hazard pointers: each reading thread says which slot it is in, on a cache line of its own.
 class Pins {
@@ -49,9 +61,7 @@ public:
     /// Returns once each thread has been seen without a pin.
     void wait_for_readers() const noexcept {
         announcements_.for_each([](const Announcement& announcement) {
-            while (announcement.slot.load() != no_slot) {
-                std::this_thread::yield();
-            }
+            wait_until([&] { return announcement.slot.load() == no_slot; });
         });
     }
 

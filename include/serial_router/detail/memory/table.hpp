@@ -16,7 +16,7 @@
 // Steps 1 and 2 are sequentially consistent on both sides, so either the reader sees that the tag
 // is gone or the writer sees the pin. A hit takes effect at the reader's step 2, and a write when
 // it changes the tag. Writers do steps 2 and 3 for a batch of retired slots at a time, and leave a
-// pinned slot for the next batch instead of waiting.
+// pinned slot for the next batch. They wait only if the whole batch is pinned.
 //
 // A search can overlook an entry that is in transit between two slots, because it is being replaced
 // or the table is growing. `transits_` is odd meanwhile. A search that found nothing is trusted
@@ -45,7 +45,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -232,9 +231,10 @@ private:
         // At most an eighth retired and four fifths live: there is always a free slot.
         const Slot batch = std::min(max_retired, capacity() / 8);
         if (retired_.size() == batch || retired_weight_ > max_weight_ / 8) {
-            for (reclaim(); retired_.size() == batch; reclaim()) {
-                std::this_thread::yield();
-            }
+            wait_until([&] {
+                reclaim();
+                return retired_.size() < batch;
+            });
         }
     }
 
@@ -249,6 +249,9 @@ private:
         std::for_each(unpinned, retired_.end(), [this](Slot slot) { free_slot(slot); });
         retired_.erase(unpinned, retired_.end());
         retired_weight_ = 0;
+        for (const Slot slot : retired_) {
+            retired_weight_ += policy_.weight_of(slot);
+        }
     }
 
     void free_slot(Slot slot) noexcept {
