@@ -136,14 +136,7 @@ TEST_CASE("routers share one connection, which outlives the first and closes wit
     const RedisServer server;
     const support::Proxy proxy(server.port());
     const std::string url = RedisServer::url(proxy.port());
-    asio::thread_pool pool(2);
-    std::optional<sr::RedisConnection> connection;
-    SECTION("on its own thread") {
-        connection.emplace(url);
-    }
-    SECTION("on an executor") {
-        connection.emplace(pool.get_executor(), url);
-    }
+    std::optional<sr::RedisConnection> connection(url);
     {
         std::optional<Hosted> first(std::in_place, TextCache(*connection, "first"));
         Hosted second(TextCache(*connection, "second"));

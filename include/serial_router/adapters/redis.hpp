@@ -39,11 +39,6 @@ public:
     explicit RedisConnection(std::string_view url, const RedisOptions& options = {})
         : shared_(std::make_shared<Shared>(detail::redis::Settings(url, options))) {}
 
-    /// Does its I/O on `executor`, whose context must outlive the connection and its caches.
-    RedisConnection(const boost::asio::any_io_executor& executor, std::string_view url,
-                    const RedisOptions& options = {})
-        : shared_(std::make_shared<Shared>(executor, detail::redis::Settings(url, options))) {}
-
 private:
     template <class Key, class Value>
     friend class RedisCache;

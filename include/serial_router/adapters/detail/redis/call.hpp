@@ -35,6 +35,7 @@ struct Call {
     Clock::time_point sent;
     bool asks_epoch = false; ///< The last command is an INFO that the link added.
     bool timed_out = false;
+    std::size_t replies_noticed = 0; ///< By the link's watchdog.
 
     /// Accepts any reply: Boost.Redis drops the connection when an adapter refuses one.
     void receive(const boost::redis::resp3::node_view& node) {

@@ -99,6 +99,8 @@ private:
             waiter.resume(unavailable(Attachment::closed_cause));
             return;
         }
+        const auto shared =
+            shared_; // keeps the context of a shared link alive for longer than `link`
         const auto link = link_;
         call->caller = attachment_;
         call->started = Clock::now();
@@ -110,7 +112,7 @@ private:
         if (call->request.get_commands() == 0) {
             call->caller->complete(*call, nullptr);
         } else {
-            link->submit(std::move(call), /*on_executor=*/!shared_);
+            link->submit(std::move(call), /*on_executor=*/!shared);
         }
     }
 

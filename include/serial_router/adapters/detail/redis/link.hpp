@@ -179,8 +179,12 @@ private:
         session_->send(call, [self = shared_from_this()](const CallPtr& answered) {
             self->on_probe_reply(*answered);
         });
-        const auto limit = std::max(patience(), least_probe_timeout);
-        after(limit, [this, limit] { lose(no_reply(limit)); });
+        const auto limit = std::max(patience(), probe_timeout_);
+        after(limit, [this, limit] {
+            // Name resolution alone may need longer than the first attempts allow.
+            probe_timeout_ = std::min(2 * probe_timeout_, 8 * least_probe_timeout);
+            lose(no_reply(limit));
+        });
     }
 
     void on_probe_reply(const Call& call) {
@@ -213,6 +217,7 @@ private:
         state_ = State::up;
         fault_.clear();
         pause_ = shortest_pause;
+        probe_timeout_ = least_probe_timeout;
         session_->disable_nagle();
         probe_later();
         std::erase_if(calls_, [](const CallPtr& call) { return call->timed_out; });
@@ -354,14 +359,24 @@ private:
     void check_deadlines() {
         const auto now = Clock::now();
         const auto limit = patience();
-        if (!calls_.empty() && calls_.front()->started + limit <= now) {
+        // A large call that is being answered is late, but says nothing against the server.
+        if (Call* front = calls_.empty() ? nullptr : calls_.front().get();
+            front != nullptr &&
+            std::exchange(front->replies_noticed, front->reply.size()) < front->reply.size()) {
+            heard_at_ = now;
+        }
+        const auto silent_too_long_at = [&] {
+            return calls_.empty() ? Clock::time_point::max()
+                                  : std::max(calls_.front()->started, heard_at_) + limit;
+        };
+        if (silent_too_long_at() <= now) {
             if (state_ == State::up) {
                 lose(no_reply(limit));
             } else {
                 note_fault(no_reply(limit), State::down); // The attempt to connect goes on.
             }
         }
-        auto next = calls_.empty() ? Clock::time_point::max() : calls_.front()->started + limit;
+        auto next = silent_too_long_at();
         for (const CallPtr& call : calls_) {
             if (call->deadline > now) {
                 next = std::min(next, call->deadline);
@@ -382,11 +397,13 @@ private:
     std::string fault_;
     std::string unsafe_policy_;
     std::chrono::milliseconds pause_ = shortest_pause;
+    std::chrono::milliseconds probe_timeout_ = least_probe_timeout;
     boost::asio::steady_timer step_timer_;
     std::uint64_t step_ = 0;
 
     std::deque<CallPtr> calls_; ///< Oldest first. All are sent if the link is up, else none.
     boost::asio::steady_timer watchdog_;
+    Clock::time_point heard_at_;
     Clock::time_point watched_until_ = Clock::time_point::max();
 };
 

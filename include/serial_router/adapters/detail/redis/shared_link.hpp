@@ -8,7 +8,6 @@
 #include <boost/asio/io_context.hpp>
 
 #include <memory>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -46,14 +45,10 @@ private:
 /// A link that outlives any one router, so it cannot borrow a router's executor.
 struct SharedLink {
     explicit SharedLink(Settings checked)
-        : settings(std::move(checked)), thread(std::in_place),
-          link(std::make_shared<Link>(thread->executor(), settings)) {}
-
-    SharedLink(const boost::asio::any_io_executor& executor, Settings checked)
-        : settings(std::move(checked)), link(std::make_shared<Link>(executor, settings)) {}
+        : settings(std::move(checked)), link(std::make_shared<Link>(thread.executor(), settings)) {}
 
     Settings settings;
-    std::optional<IoThread> thread;
+    IoThread thread;
     std::shared_ptr<Link> link;
 };
 
