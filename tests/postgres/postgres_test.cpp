@@ -69,6 +69,53 @@ TEST_CASE_METHOD(ProxiedFixture, "a group's updates wait for no reply between th
     CHECK(stock.load(1) == 266);
 }
 
+TEST_CASE_METHOD(Fixture, "a key column that can never give the key back is a mismatch") {
+    SECTION("bytea") {
+        auto items = create_items<std::string, int>("id BYTEA PRIMARY KEY, content INT");
+        items.execute("INSERT INTO items VALUES ('abc', 1)");
+        check_error([&] { (void)items.load("abc"); }, Kind::mismatch, "bytea");
+    }
+    SECTION("decimals") {
+        auto items = create_items<long, int>("id NUMERIC(6, 2) PRIMARY KEY, content INT");
+        items.execute("INSERT INTO items VALUES (7, 1)");
+        check_error([&] { (void)items.load(7); }, Kind::mismatch, "decimals");
+    }
+}
+
+TEST_CASE_METHOD(Fixture, "an erase that a trigger turns down reaches the trigger once") {
+    stock.run_script(R"(
+        INSERT INTO stock VALUES (1, 10);
+        CREATE OR REPLACE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            UPDATE stock SET units = units + 1; RETURN NULL; END $$;
+        CREATE TRIGGER keep BEFORE DELETE ON stock FOR EACH ROW EXECUTE FUNCTION keep())");
+    stock.erase(1);
+    CHECK(stock.load(1) == 11);
+}
+
+TEST_CASE_METHOD(Fixture, "an update does not see a row as absent while it is replaced") {
+    stock.save(1, 10);
+    std::future<void> update;
+    stock.transact([&](sr::SqlTransaction& transaction) {
+        transaction.execute("DELETE FROM stock");
+        transaction.execute("INSERT INTO stock VALUES (1, 20)");
+        update = std::async(std::launch::async, [&] {
+            stock.modify(1, [](std::optional<int> units) {
+                return units ? std::optional{*units + 1} : units;
+            });
+        });
+        CHECK(support::eventually([&] {
+            return stock.query_one<int>("SELECT COUNT(*) FROM pg_locks WHERE NOT granted") == 1;
+        }));
+    });
+    update.get();
+    CHECK(stock.load(1) == 21);
+}
+
+TEST_CASE("an unescaped password among a URL's parameters is refused, and not shown") {
+    CHECK_THROWS_WITH(open_url("postgresql://127.0.0.1?password=p@ssecret"),
+                      ContainsSubstring("%40") && !ContainsSubstring("secret"));
+}
+
 TEST_CASE_METHOD(Fixture, "a pipeline larger than the socket's buffers does not stall") {
     auto items = create_items<long, std::string>("id BIGINT PRIMARY KEY, content TEXT");
     items.execute("INSERT INTO items SELECT n, repeat('x', 20000) FROM generate_series(0, 511) n");

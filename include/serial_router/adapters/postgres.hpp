@@ -78,10 +78,12 @@ inline void check_postgres_url(const std::string& url) {
     const PostgresOwned<PQconninfoOption> options{PQconninfoParse(url.c_str(), &error)};
     const PostgresOwned<void> owned_error{error};
     if (!options) {
-        // What libpq quotes may be the password.
+        // What libpq quotes may be the password, and its quotation marks vary with the locale.
+        constexpr std::string_view plain =
+            "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ ,:-";
         const std::string_view cause = error == nullptr ? "out of memory" : error;
         throw_bad_url("PostgreSQL",
-                      std::string{cause.substr(0, cause.find_first_of("\"\n"))} + "(not shown)");
+                      std::string{cause.substr(0, cause.find_first_not_of(plain))} + "(not shown)");
     }
 }
 

@@ -110,7 +110,11 @@ inline SqlErrorKind mysql_error_kind(int number) {
     case 1927: // MariaDB's ER_CONNECTION_KILLED
     case 4031: // MySQL's ER_CLIENT_INTERACTION_TIMEOUT
         return SqlErrorKind::connection_lost;
-    default: return SqlErrorKind::other;
+    default:
+        // Network errors, and a client's own errors as a proxy passes them on.
+        return (number >= 1158 && number <= 1161) || (number >= 2000 && number <= 2999)
+                   ? SqlErrorKind::connection_lost
+                   : SqlErrorKind::other;
     }
 }
 

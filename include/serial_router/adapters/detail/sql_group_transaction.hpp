@@ -68,6 +68,7 @@ public:
         queued_.push_back({sql_.lock, group_.key});
         reads_.push_back({.position = 1});
         send();
+        const bool locked = row_.has_value();
         for (std::size_t i = 0; i < group_.size; ++i) {
             const bool existed = row_.has_value();
             if (!group_.apply(i, row_)) {
@@ -76,8 +77,13 @@ public:
                 write(existed, group_.reads_row && i + 1 < group_.size);
             }
         }
+        // A lock that waited for a delete finds no row, even if the same transaction put one back.
+        const bool unsure = !locked && !inserted_;
+        if (unsure) {
+            queue_read(false, true, std::nullopt);
+        }
         // One statement may travel with the commit: the deadline leaves room for its timeout.
-        if ((!dialect_.pipelines() || queued_.size() > 1) && !send()) {
+        if ((unsure || !dialect_.pipelines() || queued_.size() > 1) && !send()) {
             return false;
         }
         queued_.push_back({"COMMIT"});

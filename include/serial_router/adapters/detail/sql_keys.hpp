@@ -31,6 +31,26 @@ inline std::string key_spelling(std::span<const SqlValue> key) {
                        " are not unique: they need a primary key or a unique index");
 }
 
+/// For rows that matched a key under another spelling. Throws if that is because the column's type
+/// never gives back the spelling of a key like `sample`, so that every row would seem absent.
+inline void check_key_types(const SqlResult& found, std::span<const SqlValue> sample,
+                            const std::string& table) {
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        for (std::size_t part = 0; part < sample.size(); ++part) {
+            const std::string spelling = sql_text(found.row(i)[part]);
+            if (std::holds_alternative<std::string>(sample[part])
+                    ? spelling.starts_with("\\x") && !sql_text(sample[part]).starts_with("\\x")
+                    : std::holds_alternative<std::int64_t>(sample[part]) &&
+                          spelling.find('.') != std::string::npos) {
+                throw SqlError(SqlErrorKind::mismatch,
+                               "a key column of table " + table +
+                                   " does not suit its C++ type: bytea needs a key of bytes, and a "
+                                   "number with decimals a string");
+            }
+        }
+    }
+}
+
 /// Whether a select for `key` found its row. A write must not go on if it found another spelling.
 inline bool found_exactly(const SqlResult& found, std::span<const SqlValue> key,
                           const std::string& table) {

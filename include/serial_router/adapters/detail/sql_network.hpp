@@ -51,8 +51,8 @@ inline bool is_quiet(int socket) {
 inline void check_password_is_escaped(std::string_view database, std::string_view url) {
     const std::string_view rest = url.substr(url.find("://") + 3);
     const std::size_t last_at = rest.rfind('@');
-    if (last_at != std::string_view::npos && rest.find_first_of("@/") != last_at) {
-        throw_bad_url(database, "write @ as %40, and / in a password as %2F");
+    if (last_at != std::string_view::npos && rest.find_first_of("@/?") != last_at) {
+        throw_bad_url(database, "write @ as %40, and / and ? in a password as %2F and %3F");
     }
 }
 

@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -53,6 +54,7 @@ public:
 
         // Matching by spelling ignores a row that the database matched more loosely.
         std::unordered_map<std::string, std::span<const SqlValue>> rows;
+        std::size_t matched = 0;
         for (std::size_t i = 0; i < keys.size() / parts; ++i) {
             if (i % SqlStatements::max_keys_per_select == 0) {
                 rows = by_spelling(results[i / SqlStatements::max_keys_per_select]);
@@ -60,6 +62,13 @@ public:
             const auto row = rows.find(key_spelling(keys.subspan(i * parts, parts)));
             if (row != rows.end()) {
                 found(i, row->second);
+                ++matched;
+            }
+        }
+        if (matched < std::transform_reduce(results.begin(), results.end(), std::size_t{0},
+                                            std::plus{}, std::mem_fn(&SqlResult::size))) {
+            for (const SqlResult& result : results) {
+                check_key_types(result, keys.first(parts), sql_.names.table);
             }
         }
     }
@@ -146,7 +155,12 @@ private:
     /// A lone put or erase. False, with nothing written, if it takes a transaction after all.
     bool commit_alone(SqlConnection& connection, const SqlGroup& group) {
         const auto commit = [&](const SqlStatement& statement) {
-            return run_committing(connection, {&statement, 1}, group.deadline).affected > 0;
+            const SqlResult result = run_committing(connection, {&statement, 1}, group.deadline);
+            if (connection.in_transaction()) {
+                throw SqlCommitInDoubt(
+                    "the write did not commit by itself; on_connect must leave autocommit on");
+            }
+            return result.affected > 0;
         };
         SqlRowState row;
         if (!group.apply(0, row)) {
@@ -154,8 +168,12 @@ private:
         }
         try {
             if (!row) {
-                return commit(sql_.exact_erase.bind(group.key)) ||
-                       connection.run_one({sql_.select.front(), group.key}).size() == 0;
+                if (!commit(sql_.exact_erase.bind(group.key))) {
+                    // Throws for another spelling. A row that a trigger kept is not deleted again.
+                    found_exactly(connection.run_one({sql_.select.front(), group.key}), group.key,
+                                  sql_.names.table);
+                }
+                return true;
             }
             const SqlCells cells = cells_to_write(sql_, group.key, *row);
             if (upsert_ruled_out_) {
