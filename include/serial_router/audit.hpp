@@ -9,7 +9,6 @@
 #include <optional>
 #include <stdexcept>
 #include <stop_token>
-#include <thread>
 #include <utility>
 
 namespace serial_router {
@@ -71,7 +70,7 @@ public:
 
 private:
     std::optional<Entry<Value>> read(Step where, const Key& key) {
-        return call_blocking<Inspect<Key, Value>>(*router_, {}, where, key);
+        return call_blocking<Inspect<Key, Value>>(*router_, Millis{5'000}, where, key);
     }
 
     /// A write in flight can make one reading of the cache differ from one of the store. To raise a
@@ -91,7 +90,7 @@ private:
             stale = read(Step::direct_read, key) == stored && read(Step::lookup, key) == cached;
         }
         if (stale) {
-            call_blocking<Invalidate<Key>>(*router_, {}, key);
+            call_blocking<Invalidate<Key>>(*router_, Millis{5'000}, key);
             router_->events()->report({EventKind::stale_entry,
                                        "a cached entry differed from the store, and was deleted"});
         }
@@ -119,11 +118,12 @@ public:
             throw std::invalid_argument(
                 "serial_router: AuditOptions::interval must be above zero, and grace not negative");
         }
-        thread_ = std::jthread(detail::Auditor<Key, Value>(router.runtime_, options));
+        thread_ = std::make_unique<detail::BackgroundThread>(
+            router.runtime_, detail::Auditor<Key, Value>(router.runtime_, options));
     }
 
 private:
-    std::jthread thread_;
+    std::unique_ptr<detail::BackgroundThread> thread_;
 };
 
 } // namespace serial_router

@@ -43,7 +43,7 @@ constexpr std::uint64_t mix_bits(std::uint64_t bits) noexcept {
 } // namespace detail
 
 /// A key is copyable, has `==`, and has a `std::hash`, a `hash_value` that argument-dependent
-/// lookup finds, or is a tuple, pair or array of such.
+/// lookup finds, or is a tuple, pair or array of such. Comparing and hashing must not throw.
 template <class Key>
 concept RouterKey =
     std::copy_constructible<Key> && std::equality_comparable<Key> &&

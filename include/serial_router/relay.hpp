@@ -10,12 +10,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <stdexcept>
 #include <stop_token>
-#include <thread>
 #include <utility>
+#include <vector>
 
 namespace serial_router {
 
@@ -29,6 +30,24 @@ struct RelayOptions {
 };
 
 namespace detail {
+
+/// Asks for a clear, or with a `ticket` goes on waiting for one. Gives whether it is still pending.
+template <class Key, class Value>
+struct AwaitClear : Errand<Key, Value> {
+    using Result = bool;
+
+    explicit AwaitClear(std::uint64_t& kept_ticket)
+        : Errand<Key, Value>(Step::clear, std::nullopt), kept(&kept_ticket) {
+        this->ticket = kept_ticket;
+    }
+
+    Result take_result() {
+        *kept = this->ticket;
+        return this->invalidation_pending;
+    }
+
+    std::uint64_t* kept;
+};
 
 template <class Key, class Value, DeleteSource<Key> Source>
 class RelayLoop {
@@ -44,15 +63,13 @@ public:
             publisher_ = std::make_shared<DeletePublisher<Key, Value, Source>>(
                 router_, source_, options.max_buffered);
         }
-        relay_batch(Millis{0}); // so that no read is served before a backlog is known
-        thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+        relay_batch(Millis{0}, {}); // so that no read is served before a backlog is known
     }
 
-private:
     void run(const std::stop_token& stop) {
         Backoff backoff;
         while (!stop.stop_requested() && !router_closed_) {
-            if (relay_batch(Millis{100})) {
+            if (relay_batch(Millis{100}, stop)) {
                 backoff.reset();
             } else {
                 backoff.wait(stop);
@@ -61,7 +78,10 @@ private:
         set_behind(false);
     }
 
-    bool relay_batch(Millis wait) {
+private:
+    static constexpr Millis patience{1'000};
+
+    bool relay_batch(Millis wait, const std::stop_token& stop) {
         try {
             const DeleteBatch<Key> batch = source_.receive(batch_size_, wait);
             const TimePoint received = Clock::now();
@@ -70,7 +90,7 @@ private:
                 set_behind(true);
             }
             if (batch.everything || !batch.keys.empty()) {
-                if (!deliver(batch)) {
+                if (!deliver(batch, stop)) {
                     return false;
                 }
                 source_.acknowledge();
@@ -88,28 +108,35 @@ private:
         }
     }
 
-    bool deliver(const DeleteBatch<Key>& batch) {
+    bool deliver(const DeleteBatch<Key>& batch, const std::stop_token& stop) {
         try {
-            bool pending = false;
-            if (batch.everything) {
-                pending =
-                    call_blocking<InvalidateAll<Key, Value>>(*router_, {}).invalidation_pending;
-            } else {
-                const boost::unordered_flat_set<Key, KeyHash<Key>> keys(batch.keys.begin(),
-                                                                        batch.keys.end());
-                pending = call_blocking<Invalidate<Key>>(*router_, Millis{1'000}, keys, true)
-                              .invalidation_pending;
-            }
-            if (!pending) {
+            if (batch.everything ? clear(stop) : erase(batch.keys)) {
                 batch_size_ = std::min(2 * batch_size_, options_.max_batch);
                 return true;
             }
         } catch (const Error& error) {
             router_closed_ = error.code() == errc::closed;
-            batch_size_ = (batch_size_ + 1) / 2; // it may not fit under `max_pending`
         }
+        batch_size_ = (batch_size_ + 1) / 2; // it may be too much for the cache, or `max_pending`
         set_behind(true);
         return false;
+    }
+
+    bool erase(const std::vector<Key>& keys) {
+        const boost::unordered_flat_set<Key, KeyHash<Key>> distinct(keys.begin(), keys.end());
+        return !call_blocking<Invalidate<Key>>(*router_, patience, distinct, true)
+                    .invalidation_pending;
+    }
+
+    /// Waits for one clear however long it takes: asking again would start another.
+    bool clear(const std::stop_token& stop) {
+        std::uint64_t ticket = 0;
+        while (call_blocking<AwaitClear<Key, Value>>(*router_, patience, ticket)) {
+            if (!stop.stop_possible() || stop.stop_requested()) {
+                return false;
+            }
+        }
+        return true;
     }
 
     void set_behind(bool behind) {
@@ -129,7 +156,6 @@ private:
     bool router_closed_ = false;
     TimePoint last_behind_;
     std::shared_ptr<void> publisher_;
-    std::jthread thread_;
 };
 
 } // namespace detail
@@ -152,18 +178,15 @@ public:
             throw std::invalid_argument("serial_router: RelayOptions::max_batch, max_lag and "
                                         "max_buffered must be above zero");
         }
-        loop_ = std::make_shared<detail::RelayLoop<Key, typename Router::value_type, Source>>(
+        auto loop = std::make_unique<detail::RelayLoop<Key, typename Router::value_type, Source>>(
             router.runtime_, std::move(source), options, InProcess<typename Router::C>);
+        thread_ = std::make_unique<detail::BackgroundThread>(
+            router.runtime_,
+            [loop = std::move(loop)](const std::stop_token& stop) { loop->run(stop); });
     }
 
-    Relay(Relay&&) noexcept = default;
-    Relay& operator=(Relay&&) noexcept = default;
-    Relay(const Relay&) = delete;
-    Relay& operator=(const Relay&) = delete;
-    ~Relay() = default;
-
 private:
-    std::shared_ptr<void> loop_;
+    std::unique_ptr<detail::BackgroundThread> thread_;
 };
 
 } // namespace serial_router

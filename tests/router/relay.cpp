@@ -84,7 +84,9 @@ TEST_CASE("a failed delete outlives its router in the retry queue", "[relay]") {
         CHECK(doomed.put(1, 9).invalidation_pending);
     }
     CHECK(survivor.router.get(1) == 10);
-    const sr::Relay relay(survivor.router, TestQueue(broker));
+    auto& router = survivor.router;
+    TestQueue queue(broker);
+    const sr::Relay relay{router, std::move(queue)};
     CHECK(survivor.router.get(1) == 9);
     CHECK(broker.size() == 0);
 }
@@ -158,6 +160,47 @@ TEST_CASE("a write between an audit's two readings is no alarm", "[audit]") {
     reading.release();
     REQUIRE(eventually([&] { return rig.router.stats().audited > 0; }));
     CHECK(rig.router.stats().audit_mismatches == 0);
+}
+
+TEST_CASE("a delete that is still in flight when the relay ends is queued", "[relay]") {
+    TestQueue::Broker broker;
+    Rig<Shared> rig;
+    const auto frozen = rig.cache.hold_before(Op::unmark);
+    {
+        const sr::Relay relay(rig.router, TestQueue(broker));
+        CHECK(rig.router.begin_write(1).committed(1ms).invalidation_pending);
+    }
+    CHECK(broker.size() == 1);
+}
+
+TEST_CASE("a relayed delete is followed by a second delete", "[relay]") {
+    TestQueue::Broker broker;
+    TestQueue(broker).push(std::vector{1L}, 0ms);
+    Rig<Plain> rig(timeless([](sr::Options& o) { o.second_delete_after = 5ms; }));
+    const sr::Relay relay(rig.router, TestQueue(broker));
+    CHECK(eventually([&] { return rig.cache.calls(Op::erase) >= 2; }));
+}
+
+TEST_CASE("a relay waits for a clear that outlasts the router's timeout", "[relay]") {
+    TestQueue::Broker broker;
+    Rig<Shared> rig(timeless([](sr::Options& o) { o.timeout = 1ms; }));
+    const sr::Relay relay(rig.router, TestQueue(broker));
+    rig.cache.delay(Op::erase, 30ms);
+    broker.truncated = true;
+    CHECK(eventually([&] { return !broker.truncated; }));
+    CHECK(rig.cache.calls(Op::erase) == 1);
+}
+
+TEST_CASE("a handler may destroy an audit that is waiting for the router", "[audit]") {
+    Rig<Memory> rig;
+    std::optional<sr::Audit> audit(std::in_place, rig.router, sr::AuditOptions{.interval = 1ms});
+    std::promise<void> destroyed;
+    asio::post(rig.router.get_executor(), [&] {
+        (void)eventually([&] { return rig.router.stats().pending == 1; });
+        audit.reset();
+        destroyed.set_value();
+    });
+    CHECK(destroyed.get_future().wait_for(patience) == std::future_status::ready);
 }
 
 } // namespace rig

@@ -79,6 +79,23 @@ struct AwaitedCall : std::suspend_always {
     std::exception_ptr error;
 };
 
+/// One call of a plain member.
+template <std::invocable Member>
+struct PlainCall : std::suspend_never {
+    decltype(auto) await_resume() { return member(); }
+
+    Member member;
+};
+
+template <template <class> class Awaiting, std::invocable Member>
+auto call_member(Member member, AdapterExecutor* on) noexcept {
+    if constexpr (Awaitable<std::invoke_result_t<Member>>) {
+        return Awaiting<Member>(member, *on);
+    } else {
+        return PlainCall<Member>{{}, member};
+    }
+}
+
 /// Owns a suspended job, so that an executor which shuts down frees it.
 class SuspendedJob {
 public:
@@ -101,14 +118,7 @@ private:
 /// Calls members from a thread that may block. The job stays suspended, for good, only if the
 /// executor is abandoned while it waits for an awaitable member.
 struct FromWorker {
-    template <std::invocable Member>
-    struct Blocking : std::suspend_never {
-        decltype(auto) await_resume() { return member(); }
-
-        Member member;
-    };
-
-    template <std::invocable Member>
+    template <class Member>
     struct Awaiting : AwaitedCall<Member> {
         using AwaitedCall<Member>::AwaitedCall;
 
@@ -141,11 +151,7 @@ struct FromWorker {
 
     template <std::invocable Member>
     auto operator()(Member member) const noexcept {
-        if constexpr (Awaitable<std::invoke_result_t<Member>>) {
-            return Awaiting<Member>(member, *on);
-        } else {
-            return Blocking<Member>{{}, member};
-        }
+        return call_member<Awaiting>(member, on);
     }
 
     [[nodiscard]] static std::suspend_never arrive() noexcept { return {}; }
@@ -155,7 +161,7 @@ struct FromWorker {
 
 /// Calls awaitable members without holding a thread.
 struct OnExecutor {
-    template <std::invocable Member>
+    template <class Member>
     struct Awaiting : AwaitedCall<Member> {
         using AwaitedCall<Member>::AwaitedCall;
 
@@ -168,8 +174,8 @@ struct OnExecutor {
     };
 
     template <std::invocable Member>
-    Awaiting<Member> operator()(Member member) const noexcept {
-        return {member, *on};
+    auto operator()(Member member) const noexcept {
+        return call_member<Awaiting>(member, on);
     }
 
     /// Moves the job to the executor. Until it has arrived, its writes can still be withdrawn.

@@ -12,12 +12,15 @@ namespace serial_router::detail {
 /// destroying it, as an executor does when it shuts down, destroys them.
 class AnswerChain {
 public:
+    static constexpr std::size_t handlers_per_turn = 64;
+
     explicit AnswerChain(Call& first) noexcept : first_(&first) {}
     AnswerChain(AnswerChain&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
     AnswerChain& operator=(AnswerChain&&) = delete;
     ~AnswerChain() { complete_all(false); }
 
     void operator()() {
+        pass_on_surplus();
         try {
             complete_all(true);
         } catch (...) {
@@ -29,6 +32,19 @@ public:
     }
 
 private:
+    /// Posts all but the first few answers again. An executor with several threads can then share
+    /// them out. One with a single thread gets to send the calls that the first few make, so that a
+    /// server works on those while the other handlers run.
+    void pass_on_surplus() noexcept {
+        Message* last = first_;
+        for (std::size_t kept = 1; kept < handlers_per_turn && last->next != nullptr; ++kept) {
+            last = last->next;
+        }
+        if (auto* surplus = static_cast<Call*>(std::exchange(last->next, nullptr))) {
+            surplus->deliver();
+        }
+    }
+
     void complete_all(bool invoke) {
         while (first_ != nullptr) {
             std::exchange(first_, static_cast<Call*>(first_->next))->complete(invoke);
@@ -40,14 +56,16 @@ private:
 
 /// Delivers answers in order, with one post for each run that goes to the same executor.
 inline void deliver_answers(std::span<Call* const> answers) noexcept {
-    // Short enough that an executor with several threads can still share out the handlers.
-    constexpr std::size_t longest_chain = 32;
     while (!answers.empty()) {
         const Call::Destination destination = answers.front()->destination();
         std::size_t length = 1;
-        for (; length < answers.size() && length < longest_chain &&
-               answers[length]->goes_to(destination);
-             ++length) {
+        // A surplus could be overtaken by later answers, which only reads may be.
+        bool only_reads = answers.front()->kind == Call::Kind::read;
+        for (; length < answers.size() && answers[length]->goes_to(destination); ++length) {
+            only_reads = only_reads && answers[length]->kind == Call::Kind::read;
+            if (!only_reads && length >= AnswerChain::handlers_per_turn) {
+                break;
+            }
             answers[length - 1]->next = answers[length];
         }
         answers[length - 1]->next = nullptr;

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <serial_router/detail/scheduler.hpp>
 #include <serial_router/detail/time.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <stop_token>
+#include <thread>
+#include <utility>
 
 // What the threads of a `Relay` and an `Audit` share.
 
@@ -20,6 +25,30 @@ inline bool pause(const std::stop_token& stop, Millis duration) {
                                              [] { return false; });
     return !stop.stop_requested();
 }
+
+/// A thread that makes blocking calls to a router, until it is asked to stop.
+class BackgroundThread {
+public:
+    /// `body` must own all that it uses.
+    template <std::invocable<std::stop_token> Body>
+    BackgroundThread(std::shared_ptr<const Scheduler> router, Body body)
+        : router_(std::move(router)), thread_(std::move(body)) {}
+
+    BackgroundThread(const BackgroundThread&) = delete;
+    BackgroundThread& operator=(const BackgroundThread&) = delete;
+
+    /// Joins, unless the thread's call may be waiting for this very thread.
+    ~BackgroundThread() {
+        thread_.request_stop();
+        if (router_->needs_this_thread()) {
+            thread_.detach();
+        }
+    }
+
+private:
+    std::shared_ptr<const Scheduler> router_;
+    std::jthread thread_;
+};
 
 /// Pauses that double from 10 ms to a second, less a random part.
 class Backoff {

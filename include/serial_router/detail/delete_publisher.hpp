@@ -38,7 +38,10 @@ public:
     /// The thread then makes one last try at what is buffered.
     ~DeletePublisher() override {
         OwedDeletes<Key>* self = this;
-        router_->adjust([self](auto& engine) { std::erase(engine.retry_queues(), self); });
+        router_->adjust([self](auto& engine) {
+            engine.queue_unconfirmed_deletes();
+            std::erase(engine.retry_queues(), self);
+        });
     }
 
 private:

@@ -147,6 +147,7 @@ private:
             }
             actions_.clear();
             engine_.end_round();
+            set_idle(engine_.idle());
         }
         start_jobs(output.jobs);
         for (const Event& event : output.events) {

@@ -83,6 +83,7 @@ public:
     void begin_round(TimePoint now) noexcept { now_ = now; }
     void receive(Message& message);
     void end_round();
+    [[nodiscard]] bool idle() const noexcept { return open_calls_ == 0; }
     [[nodiscard]] Output& output() noexcept { return output_; }
 
     // These take effect between rounds too.
@@ -91,6 +92,8 @@ public:
     /// A relay has fallen behind, or has caught up again. Reads bypass the cache meanwhile.
     void set_relay_behind(bool behind);
     [[nodiscard]] std::vector<OwedDeletes<Key>*>& retry_queues() noexcept { return retry_queues_; }
+    /// Tells them of every delete that the cache has not yet confirmed, failed or not.
+    void queue_unconfirmed_deletes();
     void count_audit(bool mismatch) noexcept {
         ++stats_.audited;
         stats_.audit_mismatches += mismatch ? 1 : 0;
@@ -177,6 +180,8 @@ private:
     void start_cache_jobs();
     template <class Lane>
     [[nodiscard]] bool start_cache_job(Step step, Lane& lane);
+    template <class Lane>
+    [[nodiscard]] bool has_earned_a_call(Step step, const Lane& lane) const noexcept;
     void add_to_batch(Batch& job, State& key);
     void send_to_cache(Batch& job);
     void finish_cache_job(Batch& job);
@@ -199,6 +204,7 @@ private:
     void start_errands();
     void start_errand(Batch& job, std::uint64_t ticket);
     void finish_errand_job(Batch& job);
+    void finish_cleared_errands();
     template <std::predicate<Errand<Key, Value>&> Picker>
     void finish_errands(Picker is_over);
 

@@ -8,6 +8,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include <cstddef>
 #include <exception>
 #include <memory>
 #include <thread>
@@ -36,7 +37,7 @@ public:
     /// Only for handlers that run on this thread.
     [[nodiscard]] boost::asio::steady_timer& timer() noexcept { return loop_->timer; }
 
-    /// Runs the handlers already posted and destroys later ones. On the thread itself it cannot
+    /// Runs the handlers that are ready and destroys the others. On the thread itself it cannot
     /// wait for that.
     void stop() {
         if (!thread_.joinable()) {
@@ -57,10 +58,18 @@ private:
     struct Loop : boost::asio::io_context {
         void run_until_stopped(EventSink& events) {
             auto work = boost::asio::make_work_guard(*this);
-            while (!finished) {
+            // Handlers that are ready still run after the stop, but cannot keep it off for ever.
+            for (std::size_t turns_left = 100'000; turns_left > 0;) {
                 try {
                     restart();
-                    run();
+                    if (finished) {
+                        --turns_left;
+                        if (poll_one() == 0) {
+                            break;
+                        }
+                    } else {
+                        run();
+                    }
                 } catch (...) {
                     events.report({EventKind::handler_threw, "a completion handler threw",
                                    std::current_exception()});

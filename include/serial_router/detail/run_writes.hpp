@@ -30,94 +30,101 @@ struct FunctionWrite : WriteCall<Key, typename S::value_type> {
     virtual boost::asio::awaitable<void> start(WriteTarget<S>& /*target*/) { return {}; }
 };
 
-template <class S>
-[[nodiscard]] bool is_rejection(S& store, const std::exception_ptr& error) noexcept {
-    try {
-        if constexpr (KnowsRejections<S>) {
-            if (store.is_rejection(error)) {
-                return true;
-            }
-        }
-        std::rethrow_exception(error);
-    } catch (const Rejected&) {
-        return true;
-    } catch (...) {
-        return false;
-    }
-}
+/// A store's optional members. Where one is missing, its stand-in refuses the write.
+template <class Key, Store<Key> S>
+struct RowWriter {
+    using Value = typename S::value_type;
 
-/// Thrown through a store's `modify` when every update's function threw.
-struct NothingToStore : Rejected {
-    NothingToStore() : Rejected("serial_router: the update's function threw") {}
+    auto save(const Value& value) const {
+        if constexpr (Saves<S, Key>) {
+            return store.save(key, value);
+        } else {
+            throw Rejected("serial_router: the Store has no save(key, value)");
+        }
+    }
+
+    auto erase() const {
+        if constexpr (Erases<S, Key>) {
+            return store.erase(key);
+        } else {
+            throw Rejected(
+                "serial_router: the row is to be erased, but the Store has no erase(key)");
+        }
+    }
+
+    auto modify(const Modifier<Value>& change) const {
+        if constexpr (Modifies<S, Key>) {
+            return store.modify(key, change);
+        } else {
+            throw Rejected("serial_router: the Store has no modify(key, change)");
+        }
+    }
+
+    /// For an update, and for a write that the store has no simpler member for.
+    [[nodiscard]] static bool needs_modify(const WriteAttempt<Key, Value>& attempt) noexcept {
+        return Modifies<S, Key> &&
+               (attempt.reads_row() || !(attempt.ends_in_erase() ? Erases<S, Key> : Saves<S, Key>));
+    }
+
+    S& store;
+    const Key& key;
 };
 
-/// A group goes to the store in one call if the store commits groups or the writes are merged, and
-/// otherwise one write at a time.
+template <class Key, class Value, CommitsGroups<Key> S, AdapterCaller Via, std::invocable Done>
+Detached run_group(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
+    co_await via.arrive();
+    WriteAttempt<Key, Value> attempt(job, job.calls);
+    WriteGroup<Value>& group = attempt;
+    try {
+        if (attempt.size() > 0) {
+            attempt.enter_store();
+            co_await via([&] { return store.commit_group(*job.key, group); });
+        }
+        attempt.succeed();
+    } catch (...) {
+        attempt.fail(store, std::current_exception());
+    }
+    done();
+}
+
+/// Without group commit the writes go one at a time, unless they are merged.
 template <class Key, class Value, Store<Key> S, AdapterCaller Via, std::invocable Done>
+    requires(!CommitsGroups<S, Key>)
 Detached run_group(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
     using Row = std::optional<Value>;
     co_await via.arrive();
-    const Key& key = *job.key;
-    const std::size_t width = CommitsGroups<S, Key> || job.merge ? job.calls.size() : 1;
-    for (std::size_t first = 0; first < job.calls.size(); first += width) {
-        if (first > 0 && job.wind_up.load(std::memory_order_relaxed)) {
-            break;
-        }
+    const RowWriter<Key, S> writer{store, *job.key};
+    const std::size_t width = job.merge ? job.calls.size() : 1;
+    for (std::size_t first = 0;
+         first < job.calls.size() && !(first > 0 && job.wind_up.load(std::memory_order_relaxed));
+         first += width) {
         WriteAttempt<Key, Value> attempt(job, std::span(job.calls).subspan(first, width));
         if (attempt.size() == 0) {
             continue;
         }
-        bool may_have_written = false;
-        bool nothing_to_store = false;
         try {
-            job.deadline.check();
-            if constexpr (CommitsGroups<S, Key>) {
-                may_have_written = true;
-                WriteGroup<Value>& group = attempt;
-                co_await via([&] { return store.commit_group(key, group); });
-            } else if (Modifies<S, Key> &&
-                       (attempt.reads_row() ||
-                        !(job.attempt.back()->row ? Saves<S, Key> : Erases<S, Key>))) {
-                if constexpr (Modifies<S, Key>) {
-                    const Modifier<Value> change = [&](const Row& row) {
-                        const Row* next = attempt.apply(0, row);
-                        nothing_to_store = next == nullptr;
-                        return next != nullptr ? *next : throw NothingToStore();
-                    };
-                    may_have_written = true;
-                    co_await via([&] { return store.modify(key, change); });
-                }
-            } else {
-                Row row;
-                if (attempt.reads_row()) {
-                    replace(row, Row(co_await via([&] { return store.load(key); })));
-                    job.deadline.check();
-                }
-                const Row* next = attempt.apply(0, row);
-                may_have_written = next != nullptr;
-                if (next != nullptr && next->has_value()) {
-                    if constexpr (Saves<S, Key>) {
-                        co_await via([&] { return store.save(key, **next); });
-                    }
-                } else if (next != nullptr) {
-                    if constexpr (Erases<S, Key>) {
-                        co_await via([&] { return store.erase(key); });
-                    } else {
-                        throw Rejected("serial_router: the update asked to erase the row, but the "
-                                       "Store has no erase(key)");
-                    }
-                }
+            Row row;
+            if (writer.needs_modify(attempt)) {
+                const Modifier<Value> change =
+                    std::bind_front(&WriteAttempt<Key, Value>::change, &attempt);
+                attempt.enter_store();
+                co_await via([&] { return writer.modify(change); });
+                attempt.succeed();
+                continue;
+            }
+            if (attempt.reads_row()) {
+                replace(row, Row(co_await via([&] { return store.load(writer.key); })));
+            }
+            if (const Row* next = attempt.apply(0, row); next != nullptr && next->has_value()) {
+                attempt.enter_store();
+                co_await via([&] { return writer.save(**next); });
+            } else if (next != nullptr) {
+                attempt.enter_store();
+                co_await via([&] { return writer.erase(); });
             }
             attempt.succeed();
         } catch (...) {
-            const std::exception_ptr error = std::current_exception();
-            if (nothing_to_store) {
-                attempt.succeed();
-            } else if (!may_have_written || is_rejection(store, error)) {
-                attempt.reject(error);
-            } else {
-                attempt.fail(error, true);
-            }
+            attempt.fail(store, std::current_exception());
         }
     }
     done();
@@ -128,30 +135,23 @@ Detached run_function(WriteJob<Key, Value>& job, S& store, Via via, Done done) {
     co_await via.arrive();
     auto& write = static_cast<FunctionWrite<Key, S>&>(*job.calls.front());
     WriteAttempt<Key, Value> attempt(job, job.calls);
-    bool may_have_written = false;
     try {
         if (attempt.size() > 0) {
-            job.deadline.check();
-            may_have_written = true;
+            attempt.enter_store();
             if constexpr (Transacts<S>) {
                 const std::function<void(WriteTarget<S>&)> body = [&](WriteTarget<S>& transaction) {
-                    may_have_written = false; // if it throws, the store rolls back
-                    write.run(transaction);
-                    may_have_written = true;
+                    attempt.rolls_back_if_it_throws([&] { write.run(transaction); });
                 };
                 co_await via([&] { return store.transact(std::as_const(job.deadline), body); });
-            } else if (write.form == WriteCall<Key, Value>::Form::awaitable_function) {
-                if constexpr (store_members<S, Key>().awaitable) {
-                    co_await via([&] { return write.start(store); });
-                }
-            } else {
+            } else if (write.form == WriteCall<Key, Value>::Form::blocking_function) {
                 write.run(store);
+            } else if constexpr (store_members<S, Key>().awaitable) {
+                co_await via([&] { return write.start(store); });
             }
         }
         attempt.succeed();
     } catch (...) {
-        attempt.fail(std::current_exception(),
-                     may_have_written && !is_rejection(store, std::current_exception()));
+        attempt.fail(store, std::current_exception());
     }
     done();
 }
@@ -175,7 +175,7 @@ template <class Key, class Value>
 void refuse_job(Job& job, const std::exception_ptr& error) {
     if (job.step == Step::write) {
         auto& writes = static_cast<WriteJob<Key, Value>&>(job);
-        WriteAttempt<Key, Value>(writes, writes.calls).fail(error, false);
+        WriteAttempt<Key, Value>(writes, writes.calls).settle(error, Progress::refused);
     } else {
         static_cast<BatchJob<Key, Value>&>(job).error = error;
     }

@@ -7,6 +7,8 @@
 #include <serial_router/detail/run_writes.hpp>
 #include <serial_router/detail/worker_pool.hpp>
 
+#include <boost/config.hpp>
+
 #include <concepts>
 #include <exception>
 #include <functional>
@@ -57,25 +59,29 @@ public:
           cache_workers_(settings.workers, settings.workers, 1, cache_worker()) {}
 
     /// The key's entry in an in-process cache, if it has one that may be trusted.
-    [[nodiscard]] std::optional<Entry<Value>> quick_hit(const Key& key) noexcept {
+    [[nodiscard]] BOOST_FORCEINLINE std::optional<Entry<Value>> quick_hit(const Key& key) noexcept {
+        std::optional<Entry<Value>> entry = trusted_entry(key);
+        if (entry) {
+            this->count_quick_hit();
+        }
+        return entry;
+    }
+
+private:
+    static constexpr MemberKinds store_kinds = store_members<S, Key>();
+    static constexpr MemberKinds cache_kinds = cache_members<C, Key, Value>();
+
+    BOOST_FORCEINLINE std::optional<Entry<Value>> trusted_entry(const Key& key) noexcept {
         if constexpr (InProcess<C>) {
             try {
                 if (this->gate().lets_through([&key] { return KeyHash<Key>{}(key); })) {
-                    std::optional<Entry<Value>> entry = get(key);
-                    if (entry) {
-                        this->count_quick_hit();
-                    }
-                    return entry;
+                    return cache_.get()->get(key);
                 }
             } catch (...) { // NOLINT(bugprone-empty-catch): the engine tries again, and reports it
             }
         }
         return std::nullopt;
     }
-
-private:
-    static constexpr MemberKinds store_kinds = store_members<S, Key>();
-    static constexpr MemberKinds cache_kinds = cache_members<C, Key, Value>();
 
     std::optional<Entry<Value>> get(const Key& key) override {
         if constexpr (InProcess<C>) {

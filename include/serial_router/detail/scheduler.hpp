@@ -33,6 +33,7 @@ namespace serial_router::detail {
 ///   caller, or a worker with no next job. A lone miss then costs two thread switches.
 /// - `schedule` posts one, unless one is posted already. This suits async callers and busy
 ///   workers. Whatever arrives before the round runs shares it, which is where batches come from.
+///   Only a call that finds the router idle has nothing to share, and runs its round on the spot.
 ///
 /// The `running_` flag admits one round at a time, and nobody waits for it: a thread that finds it
 /// set leaves, because its holder looks at the inbox again after clearing it. Both sides write one
@@ -90,7 +91,8 @@ public:
     }
 
     void schedule() noexcept {
-        if (stopped_.load()) {
+        if (stopped_.load() || (idle_.load(std::memory_order_relaxed) &&
+                                idle_.exchange(false, std::memory_order_relaxed))) {
             run_rounds();
         } else {
             post_round(executor_, borrows_executor_ ? posted_on_executor_ : posted_on_own_thread_);
@@ -110,6 +112,9 @@ protected:
 
     /// Runs the engine on `messages`, oldest first, and returns when it wants to run next.
     virtual TimePoint round(Message* messages) noexcept = 0;
+
+    /// A hint, for `schedule`.
+    void set_idle(bool idle) noexcept { idle_.store(idle, std::memory_order_relaxed); }
 
     /// Runs a round even if no message has come.
     void request_round() noexcept {
@@ -209,6 +214,7 @@ private:
     alignas(cache_line) std::atomic<Message*> inbox_{nullptr};
     std::atomic<bool> posted_on_executor_{false};
     std::atomic<bool> posted_on_own_thread_{false};
+    std::atomic<bool> idle_{true};
     std::atomic<bool> wanted_{false};
     std::atomic<bool> running_{false};
     std::atomic<std::uint64_t> rounds_begun_{0};

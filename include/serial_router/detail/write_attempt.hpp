@@ -2,10 +2,13 @@
 
 #include <serial_router/detail/job.hpp>
 #include <serial_router/detail/key_calls.hpp>
+#include <serial_router/error.hpp>
+#include <serial_router/store.hpp>
 #include <serial_router/write_group.hpp>
 
 #include <algorithm>
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <exception>
 #include <optional>
@@ -59,6 +62,30 @@ public:
 
     [[nodiscard]] const CommitDeadline& deadline() const noexcept override { return job_.deadline; }
 
+    [[nodiscard]] bool ends_in_erase() const noexcept { return !job_.attempt.back()->row; }
+
+    /// `apply`, as a store's `modify` takes it.
+    std::optional<Value> change(const std::optional<Value>& row) {
+        const std::optional<Value>* next = apply(0, row);
+        nothing_to_store_ = next == nullptr;
+        if (next == nullptr) {
+            throw Rejected("serial_router: the update's function threw");
+        }
+        return *next;
+    }
+
+    /// From here on, a failure may be one that commits all the same.
+    void enter_store() {
+        job_.deadline.check();
+        may_have_written_ = true;
+    }
+
+    void rolls_back_if_it_throws(const std::invocable auto& body) {
+        may_have_written_ = false;
+        body();
+        may_have_written_ = true;
+    }
+
     /// The store has done all that `apply` told it to.
     void succeed() noexcept {
         for (Write* write : job_.attempt) {
@@ -67,26 +94,50 @@ public:
         }
     }
 
-    /// A write whose own function threw gets `error` too: it may have judged a row that never
-    /// committed.
-    void fail(const std::exception_ptr& error, bool in_doubt) noexcept {
-        for (Write* write : job_.attempt) {
-            write->failure = error;
-            write->progress.store(in_doubt ? Progress::in_doubt : Progress::refused,
-                                  std::memory_order_release);
+    /// Several writes that were rejected together go back to the queue, to be tried in smaller
+    /// groups.
+    template <Store<Key> S>
+    void fail(S& store, const std::exception_ptr& error) noexcept {
+        if (nothing_to_store_) {
+            succeed();
+        } else if (may_have_written_ && !is_rejection(store, error)) {
+            settle(error, Progress::in_doubt);
+        } else if (job_.attempt.size() > 1) {
+            job_.split = true;
+        } else {
+            settle(error, Progress::refused);
         }
     }
 
-    /// Fails a lone write. Several go back to the queue, to be tried in smaller groups.
-    void reject(const std::exception_ptr& error) noexcept {
-        job_.split = job_.attempt.size() > 1;
-        if (!job_.split) {
-            fail(error, false);
+    /// A write whose own function threw gets `error` too: it may have judged a row that never
+    /// committed.
+    void settle(const std::exception_ptr& error, Progress outcome) noexcept {
+        for (Write* write : job_.attempt) {
+            write->failure = error;
+            write->progress.store(outcome, std::memory_order_release);
         }
     }
 
 private:
+    template <Store<Key> S>
+    [[nodiscard]] static bool is_rejection(S& store, const std::exception_ptr& error) noexcept {
+        try {
+            if constexpr (KnowsRejections<S>) {
+                if (store.is_rejection(error)) {
+                    return true;
+                }
+            }
+            std::rethrow_exception(error);
+        } catch (const Rejected&) {
+            return true;
+        } catch (...) {
+            return false;
+        }
+    }
+
     WriteJob<Key, Value>& job_;
+    bool may_have_written_ = false;
+    bool nothing_to_store_ = false;
 };
 
 } // namespace serial_router::detail

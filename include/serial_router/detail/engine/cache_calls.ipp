@@ -5,6 +5,7 @@
 #include <serial_router/detail/engine.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace serial_router::detail {
@@ -68,7 +69,7 @@ void Engine<Key, Value>::start_cache_jobs() {
 template <class Key, class Value>
 template <class Lane>
 bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
-    if (lane.empty() || cache_jobs_.out() >= settings_.workers) {
+    if (lane.empty() || cache_jobs_.out() >= settings_.workers || !has_earned_a_call(step, lane)) {
         return false;
     }
     Batch& job = cache_jobs_.take(step);
@@ -86,6 +87,24 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
         send_to_cache(job);
     }
     return true;
+}
+
+/// Batches of reads would splinter under load, since each reply frees a few hot keys. So while a
+/// step has keys in flight, it takes a full batch, or half as many keys, to start another call.
+/// Otherwise the next reply does.
+template <class Key, class Value>
+template <class Lane>
+bool Engine<Key, Value>::has_earned_a_call(Step step, const Lane& lane) const noexcept {
+    if (!settings_.shared_cache || clears(step)) {
+        return true;
+    }
+    std::size_t in_flight = 0;
+    for (const auto& job : cache_jobs_.all()) {
+        in_flight += job->step == step ? job->states.size() : 0;
+    }
+    const auto needed = static_cast<std::ptrdiff_t>(std::min(in_flight / 2, settings_.max_batch));
+    auto key = lane.begin();
+    return std::ranges::advance(key, needed, lane.end()) == 0;
 }
 
 template <class Key, class Value>

@@ -37,7 +37,7 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
     for (Slot<Key>& slot : call.slots) {
         State& key = *slot.state;
         if (call.relayed) {
-            key.marks.owe_delete();
+            key.marks.row_changed(now_, settings_);
             ++stats_.relayed_deletes;
         } else if (call.kind == Call::Kind::invalidate) {
             key.marks.row_changed(now_, settings_);

@@ -97,6 +97,7 @@ void Engine<Key, Value>::interrupt_all_calls() {
 /// Answers all of them once the engine has stopped, and until then those whose deadline has passed.
 template <class Key, class Value>
 void Engine<Key, Value>::answer_closers() {
+    queue_unconfirmed_deletes();
     CloseReport<Key> report{.undelivered = {},
                             .forgotten = given_up_.forgotten,
                             .clear_undelivered = clears_done_ < clears_requested_};

@@ -17,10 +17,10 @@ void Engine<Key, Value>::admit_errand(Errand<Key, Value>& errand) {
         return;
     }
     errands_.push_back(&errand);
-    if (errand.step == Step::clear) {
+    if (errand.step == Step::clear && errand.ticket == 0) {
         errand.ticket = request_clear();
     }
-    set_gate();
+    finish_cleared_errands();
 }
 
 /// Reads bypass the cache, and nothing fills it, until a clear sent after this has succeeded.
@@ -81,9 +81,7 @@ void Engine<Key, Value>::finish_errand_job(Batch& job) {
         });
     } else if (job.step == Step::clear) {
         clears_done_ = job.ticket;
-        finish_errands([&](const Errand<Key, Value>& errand) {
-            return errand.step == Step::clear && errand.ticket <= clears_done_;
-        });
+        finish_cleared_errands();
     } else {
         // An entry that the router would not serve now is not worth auditing.
         const State* key = keys_.find(job.keys.front());
@@ -100,6 +98,13 @@ void Engine<Key, Value>::finish_errand_job(Batch& job) {
         });
     }
     (job.step == Step::direct_read ? direct_reads_ : cache_jobs_).give_back(job);
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::finish_cleared_errands() {
+    finish_errands([&](const Errand<Key, Value>& errand) {
+        return errand.step == Step::clear && errand.ticket <= clears_done_;
+    });
 }
 
 /// Ends the errands that `is_over` picks, each with whatever it has got.

@@ -178,10 +178,17 @@ void Engine<Key, Value>::queue_later_deletes(State& key, Effect effect) {
 
 template <class Key, class Value>
 void Engine<Key, Value>::queue_failed_delete(State& key) {
-    if (key.marks.owes_delete() && std::exchange(key.unqueued_delete, false)) {
+    if (std::exchange(key.unqueued_delete, false)) {
         for (OwedDeletes<Key>* queue : retry_queues_) {
             queue->add(key.key, Millis{0});
         }
+    }
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::queue_unconfirmed_deletes() {
+    for (State* key : keys_) {
+        queue_failed_delete(*key);
     }
 }
 

@@ -82,10 +82,10 @@ void Engine<Key, Value>::end_round() {
     settle_touched();
     linger();
     if (life_ != Life::stopped) {
+        start_errands(); // first, since they are few and could starve
         start_store_jobs();
         start_direct_reads();
         start_cache_jobs();
-        start_errands();
         finish_close_if_done();
     }
     output_.wake_at = next_wake();

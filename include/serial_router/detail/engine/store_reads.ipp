@@ -115,7 +115,7 @@ std::size_t Engine<Key, Value>::answer_readers(State& key, std::uint64_t horizon
             if (may_move && !key.queue.has_reader_before(horizon)) {
                 replace(call.rows[slot.index], std::move(row));
             } else {
-                replace(call.rows[slot.index], row);
+                replace(call.rows[slot.index], row); // NOLINT(bugprone-use-after-move): moved last
             }
         } catch (...) {
             leave_keys(call);
