@@ -1,0 +1,3 @@
+serial_router_add_benchmark(
+    NAME redis PROVIDES redis_hits redis_lone_hit cold_misses hot_row SOURCES main.cpp LIBRARIES
+        serial_router::redis serial_router::postgres serial_router_servers)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/redis/connection.hpp>
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bench {
+
+/// The baseline's Redis client: one command per request on Boost.Redis, which pipelines them.
+/// Requests and responses are reused, and nothing on the path is type-erased.
+class PipelinedRedis {
+public:
+    PipelinedRedis(boost::asio::io_context& io, std::uint16_t port, std::size_t connections) {
+        boost::redis::config config;
+        config.addr = {"127.0.0.1", std::to_string(port)};
+        config.health_check_interval = {};
+        for (std::size_t i = 0; i < connections; ++i) {
+            connections_.emplace_back(io.get_executor(), boost::redis::logger::level::disabled)
+                .async_run(config, boost::asio::detached);
+        }
+    }
+
+    /// Sends `command key arguments...`, then calls `done(const std::optional<std::string>&)`.
+    template <class Done, class... Argument>
+    void send(Done done, std::string_view command, std::int64_t key, const Argument&... arguments) {
+        if (spare_.empty()) {
+            spare_.push_back(&exchanges_.emplace_back());
+        }
+        Exchange* exchange = spare_.back();
+        spare_.pop_back();
+        exchange->request.clear();
+        exchange->request.push(command, key, arguments...);
+        std::get<0>(exchange->response) = std::nullopt;
+        connections_[++sent_ % connections_.size()].async_exec(
+            exchange->request, exchange->response,
+            [this, exchange, done = std::move(done)](boost::system::error_code error,
+                                                     std::size_t) mutable {
+                if (error) {
+                    throw boost::system::system_error(error);
+                }
+                done(std::get<0>(exchange->response).value());
+                spare_.push_back(exchange);
+            });
+    }
+
+private:
+    struct Exchange {
+        boost::redis::request request;
+        boost::redis::response<std::optional<std::string>> response;
+    };
+
+    std::deque<Exchange> exchanges_;
+    std::vector<Exchange*> spare_;
+    std::deque<boost::redis::basic_connection<boost::asio::io_context::executor_type>> connections_;
+    std::size_t sent_ = 0;
+};
+
+} // namespace bench
