@@ -1,3 +1,4 @@
+# sanitizers: address thread
 serial_router_add_test(NAME adapters LABELS core
     SOURCES awaitable.cpp basic_store.cpp unusual_types.cpp)
 

@@ -1,4 +1,3 @@
-# sanitizers: no
 serial_router_add_test(NAME chaos LABELS chaos
     SOURCES crew.cpp faults.cpp faults_test.cpp judge.cpp one_row_test.cpp schedule.cpp
     LIBRARIES serial_router_servers)

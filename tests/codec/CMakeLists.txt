@@ -1,3 +1,4 @@
+# sanitizers: address
 serial_router_add_test(NAME codec LABELS codec
     SOURCES codec_test.cpp hostile_bytes_test.cpp key_codec_test.cpp)
 

@@ -1,4 +1,3 @@
-# sanitizers: no
 set(script "${CMAKE_CURRENT_SOURCE_DIR}/check_samples.cmake")
 serial_router_add_check(NAME doc_samples
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -P "${script}")

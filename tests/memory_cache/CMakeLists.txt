@@ -1,3 +1,4 @@
+# sanitizers: address thread
 serial_router_add_test(NAME memory_cache LABELS core
     SOURCES
         allocations.cpp basics.cpp eviction.cpp expiry.cpp key_hash.cpp striped_counter.cpp

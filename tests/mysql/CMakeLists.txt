@@ -1,3 +1,4 @@
+# sanitizers: address
 # needs: openssl
 include(../sql/cases.cmake)
 serial_router_add_test(NAME mysql LABELS sql

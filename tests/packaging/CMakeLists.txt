@@ -1,6 +1,5 @@
 # Each route builds a user's project outside the checkout.
 # needs: new-boost clang-19 git libsqlite3-dev libssl-dev redis-server
-# sanitizers: no
 add_executable(with_redis with_redis.cpp)
 target_link_libraries(with_redis PRIVATE serial_router_servers serial_router_program_flags)
 

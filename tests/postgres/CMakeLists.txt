@@ -1,3 +1,4 @@
+# sanitizers: address
 include(../sql/cases.cmake)
 serial_router_add_test(NAME postgres LABELS sql
     SOURCES postgres_test.cpp placeholders_test.cpp

@@ -1,3 +1,4 @@
+# sanitizers: address thread
 # needs: openssl
 serial_router_add_test(NAME redis LABELS redis
     SOURCES
