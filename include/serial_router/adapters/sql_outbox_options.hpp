@@ -7,7 +7,7 @@ namespace serial_router {
 struct SqlOutboxOptions {
     /// How often a relay looks for changes. On PostgreSQL it does so only while they keep coming,
     /// and otherwise sleeps until it is notified.
-    std::chrono::milliseconds poll_interval{10};
+    std::chrono::milliseconds poll_interval{20};
     /// How long a batch is left to the relay that claimed it, before another of its group takes it.
     std::chrono::milliseconds claim_ttl{2'000};
     /// How long deletes are kept for a cache that has no relay. If it comes back later, it is

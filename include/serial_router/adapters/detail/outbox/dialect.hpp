@@ -68,13 +68,15 @@ struct Dialect {
     Wake (*wake)(const Names&) = nullptr;
 };
 
-/// An insert into `changes` that ends in a `SELECT` list. `columns` and `values` match.
+/// An insert into `changes`. `clauses`, if any, are those of a `SELECT` of the values.
 inline std::string record(const Dialect& dialect, const std::string& changes,
-                          const std::string& columns, const std::string& values) {
+                          const std::string& columns, const std::string& values,
+                          const std::string& clauses = {}) {
     const bool gives_id = !dialect.new_id.empty();
+    const std::string row = std::string{dialect.new_id} + (gives_id ? ", " : "") +
+                            std::string{dialect.now} + ", " + values;
     return "INSERT INTO " + changes + (gives_id ? " (id, " : " (") + "recorded_at, " + columns +
-           ")\n    SELECT " + std::string{dialect.new_id} + (gives_id ? ", " : "") +
-           std::string{dialect.now} + ", " + values;
+           ")\n    " + (clauses.empty() ? "VALUES (" + row + ")" : "SELECT " + row + clauses);
 }
 
 inline std::string record_everything(const Dialect& dialect, const std::string& changes) {
@@ -88,11 +90,13 @@ inline std::string recorded_part(const Dialect& dialect, const Names& names, con
 
 /// `row` is `OLD`, `NEW` or a table's alias.
 inline std::string record_key(const Dialect& dialect, const Names& names,
-                              const std::string& changes, const std::string& row) {
-    return record(dialect, changes, names.key_columns(),
-                  sql_list(names.parts(), ", ", [&](std::size_t part) {
-                      return recorded_part(dialect, names, row, part);
-                  }));
+                              const std::string& changes, const std::string& row,
+                              const std::string& clauses = {}) {
+    return record(
+        dialect, changes, names.key_columns(),
+        sql_list(names.parts(), ", ",
+                 [&](std::size_t part) { return recorded_part(dialect, names, row, part); }),
+        clauses);
 }
 
 inline std::string key_changed(const Dialect& dialect, const Names& names) {

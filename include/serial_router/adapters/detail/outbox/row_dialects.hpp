@@ -21,7 +21,7 @@ inline std::string create_row_triggers(const Dialect& dialect, const Names& name
                              const std::string& condition) {
         return "CREATE TRIGGER IF NOT EXISTS " + names.qualified(suffix) + " AFTER " + event +
                " ON " + names.quoted.table + " FOR EACH ROW\n  " + open +
-               record_key(dialect, names, names.bare("changes"), row) + condition + close + ";\n";
+               record_key(dialect, names, names.bare("changes"), row, condition) + close + ";\n";
     };
     return trigger("insert", "INSERT", "NEW", "") + trigger("update", "UPDATE", "NEW", "") +
            trigger("rekey", "UPDATE", "OLD",

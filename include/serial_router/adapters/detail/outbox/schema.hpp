@@ -30,8 +30,9 @@ public:
         const std::string statements =
             create_tables() +
             // A trigger that named a wrong column would be accepted, and then fail every write.
-            record_key(*dialect_, names_, changes, "followed") + " FROM " + names_.quoted.table +
-            " AS followed WHERE 1 = 0;\n" + dialect_->create_triggers(*dialect_, names_) +
+            record_key(*dialect_, names_, changes, "followed",
+                       " FROM " + names_.quoted.table + " AS followed WHERE 1 = 0") +
+            ";\n" + dialect_->create_triggers(*dialect_, names_) +
             // Rows may have changed while there were no triggers.
             record_everything(*dialect_, changes) + ";\n" +
             insert_new("format", "(version) VALUES (" + std::to_string(format_version) + ")") +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <serial_router/adapters/detail/outbox/statements.hpp>
+#include <serial_router/adapters/detail/sql_row_mapping.hpp>
 #include <serial_router/codec.hpp>
 
 #include <algorithm>
@@ -168,6 +169,7 @@ private:
     void delete_orphans() {
         for (SqlResult found; (found = run(sql_.orphans)).size() > 0;) {
             std::vector<SqlCells> batches;
+            batches.reserve(found.size());
             for (std::size_t i = 0; i < found.size(); ++i) {
                 batches.emplace_back(found.row(i).begin(), found.row(i).end());
             }
