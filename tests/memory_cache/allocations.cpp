@@ -1,5 +1,7 @@
 #include "fixtures.hpp"
 
+#include <serial_router/router.hpp>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include <cstddef>
@@ -114,4 +116,21 @@ TEST_CASE("With no memory to be had MemoryCache still reads, and a set fails cle
 }
 
 } // namespace
+TEST_CASE("a hit through a router allocates nothing") {
+    struct Squares {
+        using value_type = long;
+        static std::optional<long> load(long key) { return key * key; }
+    };
+    using Cache = serial_router::MemoryCache<long, long>;
+    serial_router::SerialRouter<long, Squares, Cache> router{
+        serial_router::per_worker([] { return Squares{}; }),
+        Cache{},
+        {.read_wait = std::chrono::milliseconds::max()}};
+    CHECK(bytes_allocated_by([&] { router.get(7); }) > 0);
+    router.get(7); // gives this thread its counter
+    long sum = 0;
+    CHECK(bytes_allocated_by([&] { sum = router.get(7).value() + router.get(7).value(); }) == 0);
+    CHECK(sum == 98);
+}
+
 } // namespace memory_test

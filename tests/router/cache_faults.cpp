@@ -152,4 +152,16 @@ TEST_CASE("the backlog is bounded while every cache call hangs", "[faults]") {
     CHECK(rig.router.stats().active_keys <= 5);
 }
 
+TEST_CASE("a forgotten write in doubt is safe even if the cache loses its mark", "[faults]") {
+    Rig<Shared> rig(timeless([](sr::Options& o) { o.max_backlog = 1; }));
+    (void)rig.router.begin_write({1, 2});
+    REQUIRE(eventually([&] { return rig.router.stats().active_keys == 1; }));
+    rig.cache.flush();
+    rig.router.get_many({1, 2});
+    REQUIRE(eventually([&] { return rig.router.stats().active_keys == 1; }));
+    rig.store.plant(1, 9);
+    rig.store.plant(2, 9);
+    CHECK(rig.router.get_many({1, 2}) == std::vector<Row>{9, 9});
+}
+
 } // namespace rig

@@ -96,4 +96,14 @@ TEST_CASE_METHOD(MachineBench, "a failed delete is retried, at most about a seco
     CHECK_FALSE(key.write_pending());
 }
 
+TEST_CASE_METHOD(MachineBench, "an older lookup's hit does not undo a refresh's delete",
+                 "[machine]") {
+    key.queue.add_reader(reader);
+    REQUIRE(read() == Step::lookup);
+    key.marks.owe_delete();
+    REQUIRE(change() == Step::erase);
+    (void)key.hit();
+    CHECK(read() == Step::lease);
+}
+
 } // namespace rig

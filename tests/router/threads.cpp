@@ -11,7 +11,7 @@ namespace rig {
 
 namespace {
 
-/// A plain cache whose calls fail at random, before or after their effect.
+/// A plain cache whose calls fail in random bursts, before or after their effect.
 template <bool IsInProcess>
 struct UnreliableCache {
     static constexpr bool thread_safe = true;
@@ -35,7 +35,7 @@ struct UnreliableCache {
     }
 
     void maybe_fail() {
-        if (sr::KeyHash<long>{}(++calls) % 50 == 0) {
+        if (sr::KeyHash<long>{}(++calls / 8) % 10 == 0) {
             throw std::runtime_error("the cache failed");
         }
     }
@@ -76,7 +76,9 @@ TEMPLATE_TEST_CASE("one router is linearizable under threads and a failing cache
     SECTION("write_anyway") {
         options.on_cache_down = sr::OnCacheDown::write_anyway;
     }
-    sr::SerialRouter<long, Store, TestType> router(Store{}, std::make_shared<TestType>(), options);
+    Store store;
+    store.delay(Op::load, 1ms); // long enough for a whole write to pass
+    sr::SerialRouter<long, Store, TestType> router(store, std::make_shared<TestType>(), options);
     sr::testing::HistoryRecorder recorder;
     std::vector<std::future<void>> clients;
     clients.reserve(6);
