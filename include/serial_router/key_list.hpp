@@ -12,6 +12,8 @@ namespace serial_router {
 /// The keys of a call, which converts from one key, a braced list, or a range of keys.
 template <class Key>
 struct KeyList {
+    KeyList() = default;
+
     KeyList(std::initializer_list<Key> list) : keys(list) {}
 
     KeyList(std::vector<Key>&& list) noexcept : keys(std::move(list)) {}
