@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -26,6 +27,11 @@ struct SameRowForAll {
     static constexpr bool thread_safe = true;
 
     [[nodiscard]] std::optional<Value> load(const std::int64_t& /*key*/) const { return row; }
+
+    [[nodiscard]] std::vector<std::optional<Value>>
+    load_many(std::span<const std::int64_t> keys) const {
+        return std::vector<std::optional<Value>>(keys.size(), row);
+    }
 
     Value row;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hits.hpp"
 #include "memory_cache/lru.hpp"
 #include "support/comparison.hpp"
 #include "support/keys.hpp"
@@ -80,11 +81,15 @@ inline double resident_bytes() {
 
 template <class Value>
 void add_footprint(Comparison& comparison, const std::string& label, const Value& value) {
-    serial_router::MemoryCache<std::int64_t, Value> cache{bound};
+    using Store = hits::SameRowForAll<Value>;
+    using Cache = serial_router::MemoryCache<std::int64_t, Value>;
+    serial_router::SerialRouter<std::int64_t, Store, Cache> router{Store{value}, Cache{bound}};
     std::int64_t key = 0;
+    std::vector<std::int64_t> keys(1'000);
     const auto megabytes_after = [&](std::int64_t key_count) {
-        for (; key < key_count; ++key) {
-            cache.set(key, {value}, ttl);
+        for (; key < key_count; key += std::ssize(keys)) {
+            std::iota(keys.begin(), keys.end(), key);
+            keep(router.get_many(keys));
         }
         return resident_bytes() / 1e6;
     };
@@ -92,7 +97,8 @@ void add_footprint(Comparison& comparison, const std::string& label, const Value
     comparison.add_case(label, {megabytes_after(10'000'000), early});
 }
 
-/// The process's memory after ten million distinct keys, against that after one million.
+/// The process's memory after reading ten million distinct keys through a router, against that
+/// after one million.
 inline void compare_footprints() {
     Comparison comparison{{.name = "memory_flat",
                            .unit = "resident megabytes",
