@@ -28,12 +28,12 @@ TEST_CASE("a handler runs on its own executor, which is kept busy until then", "
     asio::io_context io;
     const auto strand = asio::make_strand(io);
     std::vector<Row> rows;
-    const auto handler = asio::bind_executor(strand, [&](const std::exception_ptr& error, Row row) {
+    const auto handler = [&](const std::exception_ptr& error, Row row) {
         CHECK((!error && strand.running_in_this_thread()));
         rows.push_back(row);
-    });
-    rig.router.async_get(1, handler); // a hit
-    rig.router.async_get(2, handler);
+    };
+    rig.router.async_get(1, asio::bind_executor(strand, handler)); // a hit
+    rig.router.async_get(2, asio::bind_executor(strand, handler));
     CHECK(rows.empty());
     io.run();
     CHECK(rows == std::vector<Row>{10, std::nullopt});
@@ -171,12 +171,14 @@ TEST_CASE("a handler's context may end before its call, whose write still runs",
     const auto owned_by_handlers = std::make_shared<int>();
     {
         const auto io = std::make_unique<asio::io_context>();
-        const auto handler = asio::bind_executor(
-            *io, [owned_by_handlers](const std::exception_ptr&, auto) { FAIL(); });
-        rig.router.async_put(1, 9, handler);
+        const auto handler = [&] {
+            return asio::bind_executor(
+                *io, [owned_by_handlers](const std::exception_ptr&, auto) { FAIL(); });
+        };
+        rig.router.async_put(1, 9, handler());
         hold.wait();
-        rig.router.async_update(1, &decrement, handler);
-        rig.router.async_get(1, handler);
+        rig.router.async_update(1, &decrement, handler());
+        rig.router.async_get(1, handler());
     }
     CHECK(owned_by_handlers.use_count() == 1);
     hold.release();
