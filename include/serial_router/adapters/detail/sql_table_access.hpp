@@ -168,12 +168,12 @@ private:
         }
         try {
             if (!row) {
-                if (!commit(sql_.exact_erase.bind(group.key))) {
-                    // Throws for another spelling. A row that a trigger kept is not deleted again.
-                    found_exactly(connection.run_one({sql_.select.front(), group.key}), group.key,
-                                  sql_.names.table);
-                }
-                return true;
+                // On PostgreSQL a row that is still there was kept by a trigger, which must not
+                // fire twice. On MySQL the exact condition may have missed it, in another charset.
+                return commit(sql_.exact_erase.bind(group.key)) ||
+                       !found_exactly(connection.run_one({sql_.select.front(), group.key}),
+                                      group.key, sql_.names.table) ||
+                       database_->dialect().product == SqlDialect::Product::postgres;
             }
             const SqlCells cells = cells_to_write(sql_, group.key, *row);
             if (upsert_ruled_out_) {
