@@ -62,8 +62,8 @@ public:
                 if (error.code() == errc::closed) {
                     return;
                 }
-            } catch (
-                ...) { // NOLINT(bugprone-empty-catch): a value's own copy or ==; skip the sample
+            } catch (...) { // NOLINT(bugprone-empty-catch)
+                // A value's own copy or == threw. Skip the sample.
             }
         }
     }

@@ -25,6 +25,8 @@ public:
     explicit Hold(Scheduler& owner)
         : scheduler(owner.shared_from_this()), keys(std::make_shared<HeldKeys<Key>>()) {}
     Hold(Hold&&) noexcept = default;
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
 
     Hold& operator=(Hold&& other) noexcept {
         const Hold old(std::move(*this));

@@ -52,11 +52,11 @@ TEST_CASE("a store with no group commit gets a group's writes one by one", "[ada
     Store rows;
     BasicRouter router(BasicStore{rows}, Memory{}, timeless());
     const auto hold = rows.hold_before(Op::write);
-    auto first = router.async_put(1, 10, later);
+    (void)router.async_put(1, 10, later);
     hold.wait();
     auto refused = router.async_put(1, 0, later);
     auto update = router.async_update(1, &decrement, later);
-    auto erase = router.async_erase(1, later);
+    (void)router.async_erase(1, later);
     auto absent = router.async_update(1, &decrement, later);
     REQUIRE(eventually([&] { return router.stats().pending == 5; }));
     rows.set_constraint(

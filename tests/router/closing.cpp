@@ -81,7 +81,7 @@ TEST_CASE("the destructor runs every accepted write and its handler", "[close]")
 TEST_CASE("one close's deadline does not end another close", "[close]") {
     Rig<Memory> rig;
     const auto hold = rig.store.hold_before(Op::write);
-    auto running = rig.router.async_put(1, 9, later);
+    (void)rig.router.async_put(1, 9, later);
     hold.wait();
     auto patient = rig.router.async_close(later);
     rig.router.async_close(5ms, later).get();

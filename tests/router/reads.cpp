@@ -96,7 +96,7 @@ TEST_CASE("waiting keys share a load, and a bad row fails only its own readers",
         o.max_batch = 8;
     }));
     const auto hold = rig.store.hold_before(Op::load);
-    auto first = rig.router.async_get(1, later);
+    (void)rig.router.async_get(1, later);
     hold.wait();
     rig.store.fail_before(Op::load, {.key = 103, .times = always});
     std::vector<std::future<Row>> reads;
@@ -156,7 +156,7 @@ TEST_CASE("direct reads are capped, and shared only by readers that came before 
         o.direct_readers = 1;
     }));
     const auto stuck = rig.store.hold_before(Op::write);
-    auto write = rig.router.async_put(1, 7, later);
+    (void)rig.router.async_put(1, 7, later);
     stuck.wait();
     const auto hold = rig.store.hold_after(Op::load);
     auto first = rig.router.async_get(1, later);

@@ -42,7 +42,7 @@ TEST_CASE("a read does not take a lookup or a fill that was sent before it", "[s
         sent = Op::get;
     }
     const auto hold = a.cache.hold_after(sent);
-    auto first = a.router.async_get(1, later);
+    (void)a.router.async_get(1, later);
     hold.wait();
     b.router.put(1, 9);
     auto second = a.router.async_get(1, later);
@@ -55,7 +55,7 @@ TEST_CASE("readers wait for another router's fill", "[shared]") {
     Rig<Shared> a;
     Peer b(a);
     const auto hold = a.store.hold_after(Op::load);
-    auto loading = a.router.async_get(1, later);
+    (void)a.router.async_get(1, later);
     hold.wait();
     auto waiting = b.router.async_get_many(std::vector<long>(100, 1), later);
     REQUIRE(eventually([&] { return b.cache.calls(Op::lease) >= 2; }));
@@ -82,7 +82,7 @@ TEST_CASE("leases and marks are renewed while the store is slow", "[shared]") {
                                timeless([](sr::Options& o) { o.lease_ttl = o.mark_ttl = 6ms; }));
 
     const auto hold = link.hold_after(Op::load);
-    auto read = router.async_get(1, later);
+    (void)router.async_get(1, later);
     REQUIRE(eventually([&] { return cache.calls(Op::renew) >= 9; }));
     hold.release();
     CHECK(eventually([&] { return cache.peek(1).has_value(); }));

@@ -79,7 +79,7 @@ TEST_CASE("a rejected group is split until only the writes at fault fail", "[wri
 TEST_CASE("a group in doubt is never run again", "[writes]") {
     Rig<Memory> rig;
     const auto hold = rig.store.hold_after(Op::write);
-    auto first = rig.router.async_put(1, 10, later);
+    (void)rig.router.async_put(1, 10, later);
     hold.wait();
     auto one = rig.router.async_update(1, &decrement, later);
     auto two = rig.router.async_update(1, &decrement, later);
@@ -110,7 +110,7 @@ TEMPLATE_TEST_CASE("caching resumes once a write in doubt has had mark_ttl", "[w
 TEST_CASE("an update that throws is refused alone", "[writes]") {
     Rig<Memory> rig;
     const auto hold = rig.store.hold_before(Op::write);
-    auto first = rig.router.async_put(1, 10, later);
+    (void)rig.router.async_put(1, 10, later);
     hold.wait();
     auto before = rig.router.async_update(1, &decrement, later);
     auto bad =
@@ -163,7 +163,7 @@ TEMPLATE_TEST_CASE("writes that name the same keys in any order do not deadlock"
 TEST_CASE("a write that times out while queued never runs", "[writes]") {
     Rig<Memory> rig(timeless([](sr::Options& o) { o.workers = 1; }));
     const auto hold = rig.store.hold_before(Op::write);
-    auto first = rig.router.async_put(1, 9, later);
+    (void)rig.router.async_put(1, 9, later);
     hold.wait();
     CHECK(error_of([&] { rig.router.put(1, 8, 5ms); }) == sr::errc::timed_out); // behind its key
     CHECK(error_of([&] { rig.router.put(2, 8, 5ms); }) == sr::errc::timed_out); // behind the worker
@@ -207,7 +207,7 @@ TEST_CASE("a blocking call outlasts its deadline while its function runs", "[wri
 TEST_CASE("a second delete removes what a lagging replica put back", "[writes]") {
     Rig<Plain> rig(timeless([](sr::Options& o) { o.second_delete_after = 20ms; }));
     const auto mark = rig.cache.hold_after(Op::erase);
-    auto write = rig.router.async_put(1, 9, later);
+    (void)rig.router.async_put(1, 9, later);
     mark.wait();
     const auto unmark = rig.cache.hold_after(Op::erase);
     mark.release();

@@ -91,8 +91,8 @@ TEST_CASE("threads of two recorders leave one linearizable history") {
     recorders[0].begin_write(7, 0).acknowledged();
     {
         std::array<std::jthread, 4> threads;
-        for (std::size_t i = 0; i < threads.size(); ++i) {
-            threads.at(i) = std::jthread([&row, &recorder = recorders.at(i % 2)] {
+        for (std::size_t i = 0; std::jthread & thread : threads) {
+            thread = std::jthread([&row, &recorder = recorders.at(i++ % 2)] {
                 for (int round = 0; round < 250; ++round) {
                     auto update = recorder.begin_update(7);
                     for (std::int64_t seen = row;;) {

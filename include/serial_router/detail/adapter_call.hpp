@@ -101,6 +101,8 @@ class SuspendedJob {
 public:
     explicit SuspendedJob(std::coroutine_handle<> job) noexcept : job_(job) {}
     SuspendedJob(SuspendedJob&& other) noexcept : job_(std::exchange(other.job_, nullptr)) {}
+    SuspendedJob(const SuspendedJob&) = delete;
+    SuspendedJob& operator=(const SuspendedJob&) = delete;
     SuspendedJob& operator=(SuspendedJob&&) = delete;
 
     ~SuspendedJob() {

@@ -16,6 +16,8 @@ public:
 
     explicit AnswerChain(Call& first) noexcept : first_(&first) {}
     AnswerChain(AnswerChain&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
+    AnswerChain(const AnswerChain&) = delete;
+    AnswerChain& operator=(const AnswerChain&) = delete;
     AnswerChain& operator=(AnswerChain&&) = delete;
     ~AnswerChain() { complete_all(false); }
 

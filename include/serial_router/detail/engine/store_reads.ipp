@@ -112,11 +112,13 @@ std::size_t Engine<Key, Value>::answer_readers(State& key, std::uint64_t horizon
         key.queue.remove_reader(slot);
         slot.state = nullptr;
         try {
+            // NOLINTBEGIN(bugprone-use-after-move): only the last reader moves it
             if (may_move && !key.queue.has_reader_before(horizon)) {
                 replace(call.rows[slot.index], std::move(row));
             } else {
-                replace(call.rows[slot.index], row); // NOLINT(bugprone-use-after-move): moved last
+                replace(call.rows[slot.index], row);
             }
+            // NOLINTEND(bugprone-use-after-move)
         } catch (...) {
             leave_keys(call);
             finish(call, std::current_exception());
