@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/eventually.hpp"
+
 #include <serial_router/serial_router.hpp>
 #include <serial_router/testing/fake_cache.hpp>
 #include <serial_router/testing/fake_shared_cache.hpp>
@@ -30,6 +32,7 @@ using namespace std::chrono_literals;
 using Catch::Matchers::ContainsSubstring;
 using sr::testing::always;
 using sr::testing::Op;
+using support::eventually;
 
 using Row = std::optional<int>;
 using Store = sr::testing::FakeStore<long, int>;
@@ -58,17 +61,6 @@ inline sr::Options timeless(const std::invocable<sr::Options&> auto& change) {
 
 inline Row decrement(Row stock) {
     return stock.value() - 1;
-}
-
-[[nodiscard]] inline bool eventually(const std::predicate auto& holds) {
-    const auto limit = std::chrono::steady_clock::now() + patience;
-    while (!holds()) {
-        if (std::chrono::steady_clock::now() > limit) {
-            return false;
-        }
-        std::this_thread::sleep_for(200us);
-    }
-    return true;
 }
 
 /// The code of the `sr::Error` that `action` throws.
