@@ -5,6 +5,7 @@
 #include <serial_router/shared_cache.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <optional>
 
 namespace serial_router {
@@ -34,5 +35,16 @@ concept Clears = requires(C& c) { c.clear(); };
 /// router.
 template <class C>
 concept InProcess = requires { requires C::in_process; };
+
+/// A cache outside the process that keeps copies of entries inside it. If `has_local_copies` says
+/// so when the router starts, a read whose key has no write pending in this router first tries
+/// `get_local` on the caller's thread. That must be thread-safe and never wait. A copy must be gone
+/// before a call that drops its entry returns; how stale it may otherwise be is the cache's
+/// promise.
+template <class C, class Key, class Value>
+concept KeepsLocalCopies = requires(C& c, const Key& key) {
+    { c.has_local_copies() } -> std::same_as<bool>;
+    { c.get_local(key) } -> std::same_as<std::optional<Entry<Value>>>;
+};
 
 } // namespace serial_router

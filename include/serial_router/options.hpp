@@ -53,6 +53,9 @@ struct Options {
     std::chrono::milliseconds cache_timeout{1'000};
     /// Keys that are remembered only because they are owed a delete.
     std::size_t max_backlog = 100'000;
+    /// How many of the hottest keys `stats` names, up to 100. Keys can be personal data, so by
+    /// default it names none.
+    std::size_t hot_keys = 0;
 };
 
 } // namespace serial_router

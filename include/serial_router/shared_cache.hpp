@@ -6,8 +6,11 @@
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <span>
+#include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace serial_router {
@@ -46,6 +49,24 @@ struct Fill {
     Token token;
     Entry<Value> entry;
     std::chrono::milliseconds ttl; ///< `max()` is never.
+};
+
+/// For a cache on several servers: thrown by `mark`, `unmark`, `erase_many`, `renew` or `release`
+/// when the fault is one server's. The router fails only the keys named, and goes on using the
+/// cache.
+class PartialFailure : public std::runtime_error {
+public:
+    /// `failed` has an element for each key of the call. The call has acted on the others.
+    PartialFailure(std::vector<bool> failed, std::exception_ptr cause)
+        : runtime_error("serial_router: the cache failed for some keys"),
+          failed_(std::move(failed)), cause_(std::move(cause)) {}
+
+    [[nodiscard]] const std::vector<bool>& failed() const noexcept { return failed_; }
+    [[nodiscard]] const std::exception_ptr& cause() const noexcept { return cause_; }
+
+private:
+    std::vector<bool> failed_;
+    std::exception_ptr cause_;
 };
 
 /// A cache that many routers share. A key holds an entry, a lease, a set of marks, or nothing, and

@@ -57,6 +57,7 @@ TEST_CASE("a senseless option is refused by name", "[bounds]") {
     refuses("lease_ttl", {.lease_ttl = 0ms});
     refuses("cache_timeout", {.cache_timeout = 0ms});
     refuses("max_backlog", {.max_backlog = 0});
+    refuses("hot_keys", {.hot_keys = 101});
 }
 
 TEST_CASE("max() means never for every duration that may be", "[bounds]") {

@@ -90,7 +90,7 @@ std::optional<sr::Entry<Value>> Node::quick_hit(const Key& key) {
 }
 
 sr::Stats Node::stats() const {
-    sr::Stats stats = engine_.stats();
+    sr::Stats stats = engine_.stats(world_.now());
     stats.hits += quick_hits_;
     return stats;
 }

@@ -71,6 +71,10 @@ public:
     Call& operator=(const Call&) = delete;
     virtual ~Call() = default;
 
+    [[nodiscard]] bool reads() const noexcept {
+        return kind == Kind::read || kind == Kind::refresh;
+    }
+
     /// Sends this answer, and those chained to it through `next`, to the caller.
     virtual void deliver() noexcept = 0;
 
@@ -98,6 +102,7 @@ public:
     bool answered = false;
     bool invalidation_pending = false;
     std::optional<TimePoint> deadline;
+    TimePoint accepted_at;
     TimePoint due;
     std::size_t weight = 0;  ///< What it counts against `max_pending`.
     std::size_t waiting = 0; ///< Keys that it still waits for, in this phase.

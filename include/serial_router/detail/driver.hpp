@@ -30,8 +30,10 @@ class Driver : public Scheduler {
 
 public:
     [[nodiscard]] Stats stats() {
-        const std::lock_guard lock(engine_mutex_);
-        Stats stats = engine_.stats();
+        std::unique_lock lock(engine_mutex_);
+        Stats stats = engine_.stats(Clock::now());
+        lock.unlock();
+        stats.hot_keys = hot_keys().hottest();
         stats.hits += quick_hits_.total();
         stats.unreadable_entries = events()->unreadable_entries();
         return stats;

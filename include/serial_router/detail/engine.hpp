@@ -98,7 +98,7 @@ public:
         ++stats_.audited;
         stats_.audit_mismatches += mismatch ? 1 : 0;
     }
-    [[nodiscard]] Stats stats() const noexcept;
+    [[nodiscard]] Stats stats(TimePoint now) const;
 
     // The rest are for the end of an executor, and belong in a round.
 
@@ -121,6 +121,8 @@ private:
 
     // engine/rounds.ipp
     [[nodiscard]] TimePoint next_wake() const noexcept;
+    void send(Job& job);
+    void record_latency(Histogram& latencies, TimePoint start) noexcept;
 
     // engine/calls.ipp
     void admit(KeyCall<Key>& call);
@@ -145,10 +147,11 @@ private:
     void file(State& key);
     void leave_cohort(State& key) noexcept;
     void set_flag(State& key, bool raised) noexcept;
+    void set_in_backlog(State& key, bool in_backlog) noexcept;
     void drop(State& key);
     void forget(State& key);
     void queue_later_deletes(State& key, Effect effect);
-    void queue_failed_delete(State& key);
+    void queue_owed_delete(State& key);
     [[nodiscard]] std::uint64_t random() noexcept;
 
     // engine/store_reads.ipp
@@ -230,6 +233,7 @@ private:
     std::array<LinkedList<State, ReadLane>, step_count> read_lanes_;
     std::array<LinkedList<State, ChangeLane>, step_count> change_lanes_;
     LinkedList<State, DirectLane> direct_lane_;
+    LinkedList<State, Backlog> backlog_;            ///< Oldest first.
     LinkedList<Place, AwaitingCache> ready_writes_; ///< Marked, and waiting for a job.
     Timers<State> key_timers_;
     CallTimers call_timers_;

@@ -23,6 +23,7 @@ struct Job : Message {
     Job() noexcept : Message(Type::finished_job) {}
 
     Step step = Step::none;
+    TimePoint sent_at;
 };
 
 /// One step for a batch of distinct keys.
@@ -40,6 +41,11 @@ struct BatchJob : Job {
         leases.clear();
         accepted.clear();
         error = nullptr;
+        failed.clear();
+    }
+
+    [[nodiscard]] std::exception_ptr error_of(std::size_t index) const noexcept {
+        return failed.empty() || failed[index] ? error : nullptr;
     }
 
     std::vector<KeyState<Key>*> states; ///< Empty for a probe of the cache's health.
@@ -58,6 +64,7 @@ struct BatchJob : Job {
     std::vector<LeaseReply<Value>> leases;
     std::vector<bool> accepted;
     std::exception_ptr error;
+    std::vector<bool> failed; ///< Empty unless the error is that of these keys alone.
 };
 
 /// A group of writes to one key, or one write of the user's own to any number.

@@ -73,6 +73,11 @@ Detached run_cache_step(BatchJob<Key, Value>& job, C& cache, Via via, Done done)
         } else {
             co_await via([&] { return cache.release(claims); });
         }
+    } catch (const PartialFailure& partial) {
+        job.error = partial.cause() ? partial.cause() : std::current_exception();
+        if (!has_results(job.step) && partial.failed().size() == job.states.size()) {
+            job.failed = partial.failed();
+        }
     } catch (...) {
         job.error = std::current_exception();
     }

@@ -36,7 +36,8 @@ public:
                                  .in_process_cache = InProcess<C>,
                                  .loads_many = LoadsMany<S, Key>,
                                  .store_on_workers = store_kinds.blocking || !store.shared,
-                                 .clears = Clears<C>},
+                                 .clears = Clears<C>,
+                                 .local_copies = has_local_copies(cache.shared.get())},
                                 options);
         auto runtime = std::make_shared<Runtime>(Private{}, executor, settings);
         try {
@@ -58,11 +59,12 @@ public:
           direct_readers_(settings.direct_readers, settings.direct_readers, 1, store_worker()),
           cache_workers_(settings.workers, settings.workers, 1, cache_worker()) {}
 
-    /// The key's entry in an in-process cache, if it has one that may be trusted.
+    /// The key's entry inside the process, if it has one that may be trusted.
     [[nodiscard]] BOOST_FORCEINLINE std::optional<Entry<Value>> quick_hit(const Key& key) noexcept {
         std::optional<Entry<Value>> entry = trusted_entry(key);
         if (entry) {
             this->count_quick_hit();
+            this->hot_keys().count(key);
         }
         return entry;
     }
@@ -71,14 +73,27 @@ private:
     static constexpr MemberKinds store_kinds = store_members<S, Key>();
     static constexpr MemberKinds cache_kinds = cache_members<C, Key, Value>();
 
+    static bool has_local_copies([[maybe_unused]] C* cache) {
+        if constexpr (KeepsLocalCopies<C, Key, Value>) {
+            return cache != nullptr && cache->has_local_copies();
+        } else {
+            return false;
+        }
+    }
+
     BOOST_FORCEINLINE std::optional<Entry<Value>> trusted_entry(const Key& key) noexcept {
-        if constexpr (InProcess<C>) {
-            try {
-                if (this->gate().lets_through([&key] { return KeyHash<Key>{}(key); })) {
+        [[maybe_unused]] const auto hash = [&key] { return KeyHash<Key>{}(key); };
+        try {
+            if constexpr (InProcess<C>) {
+                if (this->gate().lets_through(hash)) {
                     return cache_.get()->get(key);
                 }
-            } catch (...) { // NOLINT(bugprone-empty-catch): the engine tries again, and reports it
+            } else if constexpr (KeepsLocalCopies<C, Key, Value>) {
+                if (this->gate().in_use() && this->gate().lets_through(hash)) {
+                    return cache_.get()->get_local(key);
+                }
             }
+        } catch (...) { // NOLINT(bugprone-empty-catch): the engine tries again, and reports it
         }
         return std::nullopt;
     }

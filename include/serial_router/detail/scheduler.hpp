@@ -2,10 +2,12 @@
 
 #include <serial_router/detail/call.hpp>
 #include <serial_router/detail/event_sink.hpp>
+#include <serial_router/detail/hot_keys.hpp>
 #include <serial_router/detail/needed_thread.hpp>
 #include <serial_router/detail/own_thread.hpp>
 #include <serial_router/detail/settings.hpp>
 #include <serial_router/detail/shutdown_watch.hpp>
+#include <serial_router/detail/thread_slot.hpp>
 #include <serial_router/detail/time.hpp>
 #include <serial_router/detail/write_gate.hpp>
 #include <serial_router/key_hash.hpp>
@@ -47,6 +49,7 @@ public:
     }
     [[nodiscard]] bool borrows_executor() const noexcept { return borrows_executor_; }
     [[nodiscard]] WriteGate& gate() noexcept { return gate_; }
+    [[nodiscard]] HotKeys& hot_keys() noexcept { return hot_keys_; }
     [[nodiscard]] const std::shared_ptr<EventSink>& events() const noexcept { return events_; }
 
     [[nodiscard]] bool needs_this_thread() const noexcept {
@@ -105,7 +108,7 @@ public:
 
 protected:
     Scheduler(const boost::asio::any_io_executor& executor, const Settings& settings)
-        : gate_(settings.in_process_cache),
+        : gate_(settings.in_process_cache || settings.local_copies), hot_keys_(settings.hot_keys),
           events_(std::make_shared<EventSink>(this, settings.on_event)), own_thread_(this, events_),
           executor_(executor ? executor : own_thread_.executor()),
           borrows_executor_(static_cast<bool>(executor)), context_(executor_) {}
@@ -159,8 +162,6 @@ protected:
     [[nodiscard]] OwnThread& own_thread() noexcept { return own_thread_; }
 
 private:
-    static constexpr std::size_t cache_line = 64;
-
     Message* take_messages() noexcept {
         Message* oldest = nullptr;
         for (Message* message = inbox_.exchange(nullptr); message != nullptr;) {
@@ -201,6 +202,7 @@ private:
     }
 
     WriteGate gate_;
+    HotKeys hot_keys_;
     std::shared_ptr<EventSink> events_;
     OwnThread own_thread_;
     boost::asio::any_io_executor executor_;
@@ -211,7 +213,7 @@ private:
     std::atomic<bool> stopped_{false};
     std::array<std::atomic<const void*>, 64> watched_{};
 
-    alignas(cache_line) std::atomic<Message*> inbox_{nullptr};
+    alignas(cache_line_size) std::atomic<Message*> inbox_{nullptr};
     std::atomic<bool> posted_on_executor_{false};
     std::atomic<bool> posted_on_own_thread_{false};
     std::atomic<bool> idle_{true};

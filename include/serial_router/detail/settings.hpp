@@ -16,7 +16,8 @@ struct Abilities {
     bool loads_many = false;
     /// Writes wait for a worker outside the engine, so it may hand over more than can run.
     bool store_on_workers = false;
-    bool clears = false; ///< The cache has `clear`.
+    bool clears = false;       ///< The cache has `clear`.
+    bool local_copies = false; ///< It is outside the process, but `get_local` may hit.
 };
 
 inline void require_option(bool holds, const char* name, const char* rule) {
@@ -61,6 +62,7 @@ struct Settings : Abilities, Options {
         claim_life(lease_ttl, "lease_ttl");
         positive(cache_timeout, "cache_timeout");
         positive(max_backlog, "max_backlog");
+        require_option(hot_keys <= 100, "hot_keys", "be at most 100");
     }
 
     /// Write jobs that may be out at once.

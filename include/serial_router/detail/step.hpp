@@ -34,4 +34,9 @@ inline constexpr std::size_t step_count = static_cast<std::size_t>(Step::write) 
     return step == Step::unmark || step == Step::erase || step == Step::mark;
 }
 
+/// Whether the cache answers the step with a result for each key.
+[[nodiscard]] constexpr bool has_results(Step step) noexcept {
+    return step == Step::lookup || step == Step::lease || step == Step::fill;
+}
+
 } // namespace serial_router::detail

@@ -25,10 +25,12 @@ template <Operation Op>
 void submit(Scheduler& scheduler, Op& op, const Deadline& deadline) noexcept {
     op.deadline = deadline.resolve();
     if constexpr (requires { op.slots; }) {
-        if (scheduler.gate().in_use() && op.changes_rows()) {
-            for (const auto& slot : op.slots) {
+        const bool raises = scheduler.gate().in_use() && op.changes_rows();
+        for (const auto& slot : op.slots) {
+            if (raises) {
                 scheduler.gate().raise(slot.hash);
             }
+            scheduler.hot_keys().count(slot.key);
         }
     }
     scheduler.push(op);

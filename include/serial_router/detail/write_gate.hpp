@@ -1,5 +1,7 @@
 #pragma once
 
+#include <serial_router/detail/thread_slot.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -58,12 +60,11 @@ public:
 
 private:
     static constexpr std::size_t stripe_count = 8192;
-    static constexpr std::size_t cache_line = 64;
     static constexpr std::uint64_t shut_bit = std::uint64_t{1} << 63U;
 
     std::vector<std::atomic<std::uint32_t>> stripes_;
-    alignas(cache_line) std::atomic<std::uint64_t> summary_{0}; ///< At least the stripes' sum.
-    alignas(cache_line) std::uint64_t lowered_ = 0;
+    alignas(cache_line_size) std::atomic<std::uint64_t> summary_{0}; ///< At least the stripes' sum.
+    alignas(cache_line_size) std::uint64_t lowered_ = 0;
 };
 
 } // namespace serial_router::detail

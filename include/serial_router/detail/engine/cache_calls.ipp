@@ -137,18 +137,22 @@ void Engine<Key, Value>::add_to_batch(Batch& job, State& key) {
 template <class Key, class Value>
 void Engine<Key, Value>::send_to_cache(Batch& job) {
     job.overdue_at = after(now_, settings_.cache_timeout);
-    output_.jobs.push_back(&job);
+    stats_.cache_batch_size.add(job.keys.size() + job.claims.size() + job.fills.size());
+    send(job);
 }
 
 template <class Key, class Value>
 void Engine<Key, Value>::finish_cache_job(Batch& job) {
     job.overdue_at = never;
+    record_latency(stats_.cache_latency, job.sent_at);
     if (job.error) {
         report_cache_error(job.error);
+    }
+    if (!job.error) {
+        breaker_.succeeded();
+    } else if (job.failed.empty()) {
         breaker_.failed(now_);
         last_tries_failed_ = life_ == Life::lingering && now_ >= linger_until_ && breaker_.open();
-    } else {
-        breaker_.succeeded();
     }
     for (std::size_t i = 0; i < job.states.size(); ++i) {
         State& key = *job.states[i];
@@ -158,7 +162,7 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
                 count_misses(
                     answer_readers(key, key.fill_horizon(), job.fills[i].entry.value, true), 0);
             }
-            finish_change(key, job.error);
+            finish_change(key, job.error_of(i));
         } else if (job.error) {
             key.fall_back_to_load();
         } else if (job.step == Step::lookup) {
@@ -169,7 +173,7 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
             key.lease_answered(job.leases[i].status, now_, settings_);
         }
     }
-    if (job.step == Step::mark && !job.error) {
+    if (job.step == Step::mark) {
         const Job* last_moved = nullptr; // the keys of one write are renewed side by side
         for (State* key : job.states) {
             auto& writers = key->queue.writers();
@@ -197,7 +201,7 @@ void Engine<Key, Value>::finish_change(State& key, const std::exception_ptr& err
     KeyMachine::Waiters woken;
     key.finish_change(!error, woken, now_, error ? random() : 0, settings_);
     if (error) {
-        queue_failed_delete(key);
+        queue_owed_delete(key);
     } else if (!key.marks.owes_delete()) {
         key.unqueued_delete = false;
     }

@@ -95,7 +95,7 @@ std::exception_ptr Engine<Key, Value>::attach(KeyCall<Key>& call) {
     if (std::exception_ptr error = refusal(call, call.slots.size())) {
         return error;
     }
-    const bool reads = call.kind == Call::Kind::read || call.kind == Call::Kind::refresh;
+    const bool reads = call.reads();
     for (Slot<Key>& slot : call.slots) {
         State& key = keys_.find_or_add(slot);
         slot.call = &call;
@@ -114,6 +114,7 @@ template <class Key, class Value>
 void Engine<Key, Value>::accept(Call& call, std::size_t weight) {
     const TimePoint deadline = call.deadline.value_or(after(now_, settings_.timeout));
     call.deadline = deadline;
+    call.accepted_at = now_;
     call.weight = weight;
     stats_.pending += weight;
     ++open_calls_;
@@ -134,7 +135,7 @@ void Engine<Key, Value>::check_timer(Call& call) {
     if (call.phase == Call::Phase::running) {
         static_cast<Group*>(static_cast<Write&>(call).job)
             ->wind_up.store(true, std::memory_order_relaxed);
-    } else if (call.kind == Call::Kind::read || call.kind == Call::Kind::refresh) {
+    } else if (call.reads()) {
         for (Slot<Key>& slot : static_cast<Read&>(call).slots) {
             if (slot.state != nullptr) {
                 slot.state->reader_overdue(slot);
@@ -225,6 +226,12 @@ void Engine<Key, Value>::answer(Call& call, std::exception_ptr error) {
 /// The engine is done with a call, which has left its keys.
 template <class Key, class Value>
 void Engine<Key, Value>::finish(Call& call, std::exception_ptr error) {
+    // A call that was refused at once has no weight, and would make an overload look fast.
+    if (call.weight > 0 && call.kind == Call::Kind::write) {
+        record_latency(stats_.write_latency, call.accepted_at);
+    } else if (call.weight > 0 && call.reads()) {
+        record_latency(stats_.read_latency, call.accepted_at);
+    }
     stats_.pending -= call.weight;
     --open_calls_;
     answer(call, std::move(error));

@@ -68,7 +68,7 @@ void Engine<Key, Value>::start_errands() {
 template <class Key, class Value>
 void Engine<Key, Value>::start_errand(Batch& job, std::uint64_t ticket) {
     job.ticket = ticket;
-    output_.jobs.push_back(&job);
+    send(job);
 }
 
 template <class Key, class Value>

@@ -45,10 +45,7 @@ void Engine<Key, Value>::settle(State& key) {
         drop(key);
         return;
     }
-    if (unused != key.in_backlog) {
-        key.in_backlog = unused;
-        stats_.backlog = unused ? stats_.backlog + 1 : stats_.backlog - 1;
-    }
+    set_in_backlog(key, unused);
     set_flag(key, key.write_pending());
     file(key);
     if (!unused || key.changing() || stats_.backlog <= settings_.max_backlog / 2) {
@@ -121,12 +118,27 @@ void Engine<Key, Value>::set_flag(State& key, bool raised) noexcept {
 }
 
 template <class Key, class Value>
+void Engine<Key, Value>::set_in_backlog(State& key, bool in_backlog) noexcept {
+    if (in_backlog == key.Link<Backlog>::is_linked()) {
+        return;
+    }
+    if (in_backlog) {
+        key.in_backlog_since = now_;
+        backlog_.push_back(key);
+        ++stats_.backlog;
+    } else {
+        key.Link<Backlog>::unlink();
+        --stats_.backlog;
+    }
+}
+
+template <class Key, class Value>
 void Engine<Key, Value>::drop(State& key) {
     if (key.cohort) {
         leave_cohort(key);
     }
     set_flag(key, false);
-    stats_.backlog -= key.in_backlog ? 1 : 0;
+    set_in_backlog(key, false);
     keys_.drop(key);
 }
 
@@ -136,7 +148,7 @@ void Engine<Key, Value>::forget(State& key) {
     // The mark of a write in doubt has dropped the entry already.
     const bool stale = key.marks.owes_delete() && (key.marks.failing() || !key.marks.in_doubt());
     const bool was_in_use = stats_.cache_in_use;
-    queue_failed_delete(key);
+    queue_owed_delete(key);
     // Without the key's state, reads are safe again once its entry is gone and its write in doubt
     // has settled. Its mark does not vouch for the latter, since the cache may lose that.
     TimePoint safe_at = now_;
@@ -169,15 +181,15 @@ void Engine<Key, Value>::queue_later_deletes(State& key, Effect effect) {
     }
     key.unqueued_delete = true;
     const Millis delay = effect == Effect::in_doubt ? settings_.mark_ttl : settings_.second_delete;
-    for (OwedDeletes<Key>* queue : retry_queues_) {
-        if (delay < longest_delay) {
+    if (delay < longest_delay) {
+        for (OwedDeletes<Key>* queue : retry_queues_) {
             queue->add(key.key, delay);
         }
     }
 }
 
 template <class Key, class Value>
-void Engine<Key, Value>::queue_failed_delete(State& key) {
+void Engine<Key, Value>::queue_owed_delete(State& key) {
     if (std::exchange(key.unqueued_delete, false)) {
         for (OwedDeletes<Key>* queue : retry_queues_) {
             queue->add(key.key, Millis{0});
@@ -188,7 +200,7 @@ void Engine<Key, Value>::queue_failed_delete(State& key) {
 template <class Key, class Value>
 void Engine<Key, Value>::queue_unconfirmed_deletes() {
     for (State* key : keys_) {
-        queue_failed_delete(*key);
+        queue_owed_delete(*key);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <serial_router/detail/engine.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace serial_router::detail {
@@ -112,9 +113,26 @@ TimePoint Engine<Key, Value>::next_wake() const noexcept {
 }
 
 template <class Key, class Value>
-Stats Engine<Key, Value>::stats() const noexcept {
+void Engine<Key, Value>::send(Job& job) {
+    job.sent_at = now_;
+    output_.jobs.push_back(&job);
+}
+
+template <class Key, class Value>
+void Engine<Key, Value>::record_latency(Histogram& latencies, TimePoint start) noexcept {
+    latencies.add(static_cast<std::uint64_t>((now_ - start) / std::chrono::microseconds{1}));
+}
+
+template <class Key, class Value>
+Stats Engine<Key, Value>::stats(TimePoint now) const {
     Stats stats = stats_;
+    stats.loads = stats.load_batch_size.sum;
+    stats.load_batches = stats.load_batch_size.count;
+    stats.write_groups = stats.write_group_size.count;
     stats.active_keys = keys_.size();
+    if (!backlog_.empty()) {
+        stats.backlog_age = std::chrono::floor<Millis>(now - backlog_.front().in_backlog_since);
+    }
     return stats;
 }
 

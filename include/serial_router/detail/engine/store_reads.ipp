@@ -44,9 +44,8 @@ bool Engine<Key, Value>::start_load() {
     if (breaker_.take_probe(now_)) {
         probe_key_.emplace(job.keys.front());
     }
-    ++stats_.load_batches;
-    stats_.loads += job.keys.size();
-    output_.jobs.push_back(&job);
+    stats_.load_batch_size.add(job.keys.size());
+    send(job);
     return true;
 }
 
@@ -61,13 +60,15 @@ void Engine<Key, Value>::start_direct_reads() {
         job.states.push_back(&key);
         job.keys.push_back(key.key);
         ++stats_.direct_reads;
-        output_.jobs.push_back(&job);
+        send(job);
     }
 }
 
 template <class Key, class Value>
 void Engine<Key, Value>::finish_store_read(Batch& job) {
     const bool direct = job.step == Step::direct_read;
+    record_latency(stats_.load_latency, job.sent_at);
+    stats_.load_errors += job.error ? 1 : 0;
     for (std::size_t i = 0; i < job.states.size(); ++i) {
         State& key = *job.states[i];
         touch(key);

@@ -69,12 +69,14 @@ void Engine<Key, Value>::refuse_unmarked(KeyCall<Key>& call, const std::exceptio
         "the write was not run, because marking it in the cache failed: " + describe(cause));
     const bool groups = call.kind == Call::Kind::write && static_cast<Write&>(call).groupable();
     KeyQueue::Places& writers = call.slots.front().state->queue.writers();
-    leave_keys(call);
-    finish(call, error);
+    const auto refuse = [&](KeyCall<Key>& refused) {
+        ++stats_.cache_unavailable;
+        leave_keys(refused);
+        finish(refused, error);
+    };
+    refuse(call);
     while (groups && !writers.empty() && static_cast<Write*>(writers.front().call)->groupable()) {
-        auto& follower = static_cast<Write&>(*writers.front().call);
-        leave_keys(follower);
-        finish(follower, error);
+        refuse(static_cast<Write&>(*writers.front().call));
     }
 }
 
@@ -106,8 +108,8 @@ bool Engine<Key, Value>::start_group() {
         call_timers_.set(head, std::min(head.due, after(now_, settings_.read_wait)));
     }
     move_commit_deadline(job);
-    ++stats_.write_groups;
-    output_.jobs.push_back(&job);
+    stats_.write_group_size.add(job.calls.size());
+    send(job);
     return true;
 }
 
@@ -148,12 +150,15 @@ void Engine<Key, Value>::interrupt_running(Write& write, Interruption why) {
 
 template <class Key, class Value>
 void Engine<Key, Value>::finish_group(Group& job) {
+    record_latency(stats_.group_latency, job.sent_at);
     Effect effect = Effect::none;
     for (const Write* write : job.calls) {
         const Progress progress = write->progress.load(std::memory_order_relaxed);
         if (progress == Progress::committed) {
             ++stats_.writes;
             effect = std::max(effect, Effect::committed);
+        } else if (progress == Progress::refused) {
+            ++stats_.writes_rejected;
         } else if (progress == Progress::in_doubt) {
             ++stats_.writes_in_doubt;
             if (std::exchange(effect, Effect::in_doubt) != Effect::in_doubt) {
