@@ -37,7 +37,7 @@ TEST_CASE("a partial failure fails only its own keys", "[large caches]") {
     Rig<TwoServers> rig(timeless([](sr::Options& o) { o.workers = 1; }));
     rig.cache.odd_down = true;
     const auto hold = rig.cache.hold_before(Op::get);
-    auto read = rig.router.async_get(100, later);
+    (void)rig.router.async_get(100, later);
     hold.wait();
     auto odd = rig.router.async_put(1, 9, later);
     auto even = rig.router.async_put(2, 9, later);
@@ -67,7 +67,7 @@ TEST_CASE("a local copy is served unless a write is pending or the cache bypasse
     CHECK(rig.cache.calls(Op::get) + rig.store.calls(Op::load) == 0);
 
     const auto hold = rig.store.hold_before(Op::write);
-    auto write = rig.router.async_put(1, 9, later);
+    (void)rig.router.async_put(1, 9, later);
     auto read = rig.router.async_get(1, later);
     hold.release();
     CHECK(read.get() == 9);
