@@ -2,11 +2,11 @@
 // Each contender has one client thread.
 
 #include "support/main.hpp"
-#include "redis/pipelined_postgres.hpp"
-#include "redis/pipelined_redis.hpp"
 #include "support/comparison.hpp"
 #include "support/in_flight.hpp"
 #include "support/keys.hpp"
+#include "support/pipelined_postgres.hpp"
+#include "support/pipelined_redis.hpp"
 #include "support/postgres_server.hpp"
 #include "support/redis_server.hpp"
 
