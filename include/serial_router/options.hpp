@@ -56,6 +56,9 @@ struct Options {
     /// How many of the hottest keys `stats` names, up to 100. Keys can be personal data, so by
     /// default it names none.
     std::size_t hot_keys = 0;
+    /// Lets a waiting thread spin for up to 100 microseconds, as long as that has lately been
+    /// enough. It spends idle cores on the latency of quick stores and caches.
+    bool spin = true;
 };
 
 } // namespace serial_router

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <serial_router/detail/short_wait.hpp>
 #include <serial_router/detail/submit.hpp>
 #include <serial_router/error.hpp>
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <memory>
@@ -19,21 +21,24 @@ public:
     void deliver() noexcept override {
         {
             const std::lock_guard lock(mutex_);
-            delivered_ = true;
+            delivered_.store(true, std::memory_order_release);
         }
         changed_.notify_one();
         this->release();
     }
 
-    void wait() {
-        std::unique_lock lock(mutex_);
-        changed_.wait(lock, [this] { return delivered_; });
+    void wait(ShortWait& short_wait) {
+        const auto delivered = [this] { return delivered_.load(std::memory_order_acquire); };
+        if (!short_wait.spin_until(delivered)) {
+            std::unique_lock lock(mutex_);
+            changed_.wait(lock, delivered);
+        }
     }
 
 private:
     std::mutex mutex_;
     std::condition_variable changed_;
-    bool delivered_ = false;
+    std::atomic<bool> delivered_{false};
 };
 
 inline void require_may_block(const Scheduler& scheduler) {
@@ -53,7 +58,7 @@ typename Op::Result call_blocking(Scheduler& scheduler, const Deadline& deadline
         call->retain();
         submit<Op>(scheduler, *call, deadline);
         scheduler.run_rounds();
-        call->wait();
+        call->wait(scheduler.callers_wait());
     }
     if (call->error) {
         std::rethrow_exception(call->error);

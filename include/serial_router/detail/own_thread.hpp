@@ -2,6 +2,7 @@
 
 #include <serial_router/detail/event_sink.hpp>
 #include <serial_router/detail/needed_thread.hpp>
+#include <serial_router/detail/short_wait.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -20,10 +21,10 @@ namespace serial_router::detail {
 /// workers and the caller's executor are doing, and is the executor of a router that is given none.
 class OwnThread {
 public:
-    OwnThread(const Scheduler* router, std::shared_ptr<EventSink> events)
-        : thread_([router, loop = loop_, events = std::move(events)] {
+    OwnThread(const Scheduler* router, std::shared_ptr<EventSink> events, bool spin)
+        : thread_([router, spin, loop = loop_, events = std::move(events)] {
               const Serving serving(router);
-              loop->run_until_stopped(*events);
+              loop->run_until_stopped(*events, spin);
           }) {}
 
     OwnThread(const OwnThread&) = delete;
@@ -56,7 +57,8 @@ public:
 
 private:
     struct Loop : boost::asio::io_context {
-        void run_until_stopped(EventSink& events) {
+        void run_until_stopped(EventSink& events, bool spin) {
+            ShortWait short_wait(spin ? 1 : 0);
             auto work = boost::asio::make_work_guard(*this);
             // Handlers that are ready still run after the stop, but cannot keep it off for ever.
             for (std::size_t turns_left = 100'000; turns_left > 0;) {
@@ -67,8 +69,8 @@ private:
                         if (poll_one() == 0) {
                             break;
                         }
-                    } else {
-                        run();
+                    } else if (!short_wait.spin_until([this] { return poll() > 0; })) {
+                        run_one();
                     }
                 } catch (...) {
                     events.report({EventKind::handler_threw, "a completion handler threw",

@@ -55,9 +55,11 @@ public:
     Runtime(Private /*unused*/, const boost::asio::any_io_executor& executor,
             const Settings& settings)
         : Driver<Key, Value>(executor, settings, InProcess<C> ? this : nullptr),
-          workers_(settings.workers, settings.workers, settings.write_slots(), store_worker()),
-          direct_readers_(settings.direct_readers, settings.direct_readers, 1, store_worker()),
-          cache_workers_(settings.workers, settings.workers, 1, cache_worker()) {}
+          workers_(settings.workers, settings.workers, settings.write_slots(), settings.spin,
+                   store_worker()),
+          direct_readers_(settings.direct_readers, settings.direct_readers, 1, settings.spin,
+                          store_worker()),
+          cache_workers_(settings.workers, settings.workers, 1, settings.spin, cache_worker()) {}
 
     /// The key's entry inside the process, if it has one that may be trusted.
     [[nodiscard]] BOOST_FORCEINLINE std::optional<Entry<Value>> quick_hit(const Key& key) noexcept {

@@ -6,6 +6,7 @@
 #include <serial_router/detail/needed_thread.hpp>
 #include <serial_router/detail/own_thread.hpp>
 #include <serial_router/detail/settings.hpp>
+#include <serial_router/detail/short_wait.hpp>
 #include <serial_router/detail/shutdown_watch.hpp>
 #include <serial_router/detail/thread_slot.hpp>
 #include <serial_router/detail/time.hpp>
@@ -49,6 +50,7 @@ public:
     }
     [[nodiscard]] bool borrows_executor() const noexcept { return borrows_executor_; }
     [[nodiscard]] WriteGate& gate() noexcept { return gate_; }
+    [[nodiscard]] ShortWait& callers_wait() noexcept { return callers_wait_; }
     [[nodiscard]] HotKeys& hot_keys() noexcept { return hot_keys_; }
     [[nodiscard]] const std::shared_ptr<EventSink>& events() const noexcept { return events_; }
 
@@ -108,8 +110,10 @@ public:
 
 protected:
     Scheduler(const boost::asio::any_io_executor& executor, const Settings& settings)
-        : gate_(settings.in_process_cache || settings.local_copies), hot_keys_(settings.hot_keys),
-          events_(std::make_shared<EventSink>(this, settings.on_event)), own_thread_(this, events_),
+        : callers_wait_(settings.spin ? 4 : 0),
+          gate_(settings.in_process_cache || settings.local_copies), hot_keys_(settings.hot_keys),
+          events_(std::make_shared<EventSink>(this, settings.on_event)),
+          own_thread_(this, events_, settings.spin),
           executor_(executor ? executor : own_thread_.executor()),
           borrows_executor_(static_cast<bool>(executor)), context_(executor_) {}
 
@@ -201,6 +205,7 @@ private:
                           });
     }
 
+    ShortWait callers_wait_;
     WriteGate gate_;
     HotKeys hot_keys_;
     std::shared_ptr<EventSink> events_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <serial_router/detail/short_wait.hpp>
+
 #include <boost/lockfree/spsc_queue.hpp>
 
 #include <condition_variable>
@@ -25,10 +27,10 @@ struct Job;
 class WorkerPool {
 public:
     /// Each thread runs `body`, which must call `take` until that gives null.
-    WorkerPool(std::size_t most_threads, std::size_t most_reads, std::size_t most_writes,
+    WorkerPool(std::size_t most_threads, std::size_t most_reads, std::size_t most_writes, bool spin,
                std::function<void(WorkerPool&)> body)
-        : reads_(most_reads), writes_(most_writes), most_threads_(most_threads),
-          body_(std::move(body)) {}
+        : short_wait_(spin ? 1 : 0), reads_(most_reads), writes_(most_writes),
+          most_threads_(most_threads), body_(std::move(body)) {}
 
     WorkerPool(const WorkerPool&) = delete;
     WorkerPool& operator=(const WorkerPool&) = delete;
@@ -55,6 +57,7 @@ public:
 
     /// For a looking worker: waits for a job, and makes it busy. Null when the pool stops.
     [[nodiscard]] Job* take() {
+        short_wait_.spin_until([this] { return has_jobs(); });
         std::unique_lock lock(mutex_);
         --looking_;
         for (;;) {
@@ -93,6 +96,11 @@ public:
     }
 
 private:
+    /// Without the lock, only a hint.
+    [[nodiscard]] bool has_jobs() const noexcept {
+        return reads_.read_available() > 0 || writes_.read_available() > 0;
+    }
+
     /// May release the lock, if it returns a job.
     Job* pop(std::unique_lock<std::mutex>& lock) {
         // Reads and writes take turns, so that a read does not wait behind a thousand writes.
@@ -106,7 +114,7 @@ private:
     }
 
     void keep_one_looking(std::unique_lock<std::mutex>& lock) {
-        if (looking_ > 0 || stopping_ || reads_.read_available() + writes_.read_available() == 0) {
+        if (looking_ > 0 || stopping_ || !has_jobs()) {
             return;
         }
         if (asleep_ > 0) {
@@ -129,6 +137,7 @@ private:
         ++looking_;
     }
 
+    ShortWait short_wait_;
     boost::lockfree::spsc_queue<Job*> reads_;
     boost::lockfree::spsc_queue<Job*> writes_;
     bool pushed_ = false;
