@@ -1,7 +1,10 @@
 #pragma once
 
+#include <serial_router/detail/describe_error.hpp>
+
 #include <exception>
 #include <string>
+#include <string_view>
 
 namespace serial_router {
 
@@ -26,5 +29,34 @@ struct Event {
     std::string message;
     std::exception_ptr error = nullptr; ///< The cause, where there is one.
 };
+
+[[nodiscard]] constexpr std::string_view to_string(EventKind kind) noexcept {
+    switch (kind) {
+    case EventKind::cache_error: return "cache_error";
+    case EventKind::cache_down: return "cache_down";
+    case EventKind::cache_up: return "cache_up";
+    case EventKind::write_in_doubt: return "write_in_doubt";
+    case EventKind::backlog_overflow: return "backlog_overflow";
+    case EventKind::undelivered_deletes: return "undelivered_deletes";
+    case EventKind::unreadable_entry: return "unreadable_entry";
+    case EventKind::oversized_value: return "oversized_value";
+    case EventKind::unsafe_cache_config: return "unsafe_cache_config";
+    case EventKind::relay_error: return "relay_error";
+    case EventKind::stale_entry: return "stale_entry";
+    case EventKind::handler_threw: return "handler_threw";
+    }
+    return "unknown";
+}
+
+/// A line for a log: the kind, the message, and the cause in the words of the adapter that threw
+/// it.
+[[nodiscard]] inline std::string to_string(const Event& event) {
+    std::string line = std::string(to_string(event.kind)) + ": " + event.message;
+    if (const std::string cause = event.error ? detail::describe(event.error) : "";
+        line.find(cause) == std::string::npos) {
+        line += ": " + cause;
+    }
+    return line;
+}
 
 } // namespace serial_router

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <initializer_list>
 #include <ranges>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -26,8 +27,10 @@ struct KeyList {
         keys.emplace_back(std::forward<Parts>(parts)...);
     }
 
+    /// Text is never a range of keys: "42" would name the keys 52 and 50.
     template <std::ranges::input_range Range>
         requires(!std::convertible_to<Range, Key>) &&
+                (!std::convertible_to<Range, std::string_view>) &&
                 std::constructible_from<Key, std::ranges::range_reference_t<Range>>
     KeyList(Range&& range) { // NOLINT(*-forwarding-reference-overload,*-missing-std-forward)
         if constexpr (std::ranges::sized_range<Range>) {

@@ -11,7 +11,7 @@
 namespace serial_router {
 
 struct HotKey {
-    /// A number or a string as it is, cut at 200 bytes; a tuple's parts with commas between; for
+    /// A number or a string as it is, cut at 200 bytes; a tuple's parts with colons between; for
     /// any other type, `#` and its hash.
     std::string key;
     double share = 0; ///< A low estimate of its part in the recent reads and writes, from 0 to 1.
@@ -35,6 +35,7 @@ struct Stats {
     std::uint64_t timed_out = 0;         ///< Calls whose deadline passed.
     std::uint64_t cache_errors = 0;
     std::uint64_t unreadable_entries = 0;
+    std::uint64_t oversized_values = 0;
     std::uint64_t relayed_deletes = 0;  ///< Deletes that a `Relay` brought.
     std::uint64_t audited = 0;          ///< Entries that an `Audit` compared with the store.
     std::uint64_t audit_mismatches = 0; ///< Those that it found stale, and deleted.

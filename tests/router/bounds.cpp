@@ -4,6 +4,10 @@
 
 namespace rig {
 
+static_assert(!std::constructible_from<sr::KeyList<long>, std::string>);
+static_assert(!std::constructible_from<sr::KeyList<long>, decltype("42")>);
+static_assert(std::convertible_to<decltype("42"), sr::KeyList<std::string>>);
+
 TEST_CASE("past a bound a call is refused at once, and no accepted write is lost", "[bounds]") {
     Rig<Memory> rig(timeless([](sr::Options& o) {
         o.max_pending = 8;

@@ -62,6 +62,29 @@ TEST_CASE("a guard that cannot mark a key keeps those it had", "[guards]") {
     CHECK(rig.cache.marks(1) == 0);
 }
 
+TEST_CASE("a guard refuses a commit for as long as its mark cannot be renewed", "[guards]") {
+    const auto may_commit = [](const sr::WriteGuard<long>& guard) {
+        try {
+            guard.check();
+            return true;
+        } catch (const sr::Rejected&) {
+            return false;
+        }
+    };
+    const sr::Options brief = timeless([](sr::Options& o) { o.mark_ttl = 60ms; });
+    Rig<Plain> plain(brief);
+    auto unmarked = plain.router.begin_write(1);
+    Rig<Shared> rig(brief);
+    auto guard = rig.router.begin_write(1);
+    const auto outage = rig.cache.cut();
+    CHECK(eventually([&] { return !may_commit(guard); }));
+    CHECK(may_commit(unmarked));
+    outage.release();
+    CHECK(eventually([&] { return may_commit(guard); }));
+    guard.rolled_back();
+    unmarked.rolled_back();
+}
+
 TEST_CASE("a guard may outlive its router", "[guards]") {
     sr::WriteGuard<long> committed;
     sr::WriteGuard<long> dropped;

@@ -67,6 +67,7 @@ TEST_CASE("the manual's samples do what it says", "[manual]") {
     auto guard = router.begin_write(7);
     const long id = database.insert_row();
     guard.add(id);
+    guard.check();
     database.commit();
     guard.committed();
     CHECK(asio::co_spawn(router.get_executor(), stock_of(router, id), later).get() == 90);

@@ -70,6 +70,15 @@ private:
 
 } // namespace
 
+TEST_CASE("a relay refuses a batch size that it could not work with", "[relay]") {
+    TestQueue::Broker broker;
+    Rig<Shared> rig;
+    for (const std::size_t size : {std::size_t{0}, static_cast<std::size_t>(-1)}) {
+        CHECK_THROWS_WITH(sr::Relay(rig.router, TestQueue(broker), {.max_batch = size}),
+                          ContainsSubstring("RelayOptions::max_batch"));
+    }
+}
+
 TEST_CASE("a failed delete outlives its router in the retry queue", "[relay]") {
     TestQueue::Broker broker;
     Rig<Shared> survivor;

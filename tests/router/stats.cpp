@@ -125,9 +125,18 @@ TEST_CASE("a key that has cooled gives way", "[stats]") {
     CHECK(keys.hottest().at(0).key == "2");
 }
 
+TEST_CASE("an event's line for a log has its cause, once", "[stats]") {
+    const auto cause = std::make_exception_ptr(std::runtime_error("refused"));
+    using sr::Event, sr::EventKind;
+    CHECK(to_string(Event{EventKind::cache_up, "fine"}) == "cache_up: fine");
+    CHECK(to_string(Event{EventKind::cache_error, "failed", cause}) ==
+          "cache_error: failed: refused");
+    CHECK(to_string(Event{EventKind::cache_error, "refused", cause}) == "cache_error: refused");
+}
+
 TEST_CASE("keys of each kind have a text", "[stats]") {
     using sr::detail::key_text;
-    CHECK(key_text(std::tuple(-7, std::string("a"), true)) == "-7,a,1");
+    CHECK(key_text(std::tuple(-7, std::string("a"), true)) == "-7:a:1");
     CHECK(key_text(std::string(1000, 'x')).size() == 200);
     CHECK(key_text(1.5).starts_with('#'));
 }

@@ -68,12 +68,9 @@ void Workload::use_guard(const Guard& guard) {
     if (!guard.node->alive()) {
         return;
     }
-    // A guard has no commit deadline. Where no mark may be lost, its owner keeps one, unless the
-    // router is sure to renew the mark.
-    const Scenario& scenario = world_.scenario;
-    const bool too_late = scenario.row == Row::many_routers &&
-                          (!scenario.steady_cache || guard.node->closing) &&
-                          world_.now() > guard.begun + scenario.options.mark_ttl * 2 / 3;
+    // Only where no mark may be lost does its owner have to check it.
+    const bool too_late =
+        world_.scenario.row == Row::many_routers && world_.now() > commit_by(*guard.held);
     if (too_late || world_.random.percent(15)) {
         end_guard(guard, Effect::none, {});
     } else if (world_.random.percent(20)) {

@@ -23,9 +23,9 @@ sr::detail::Settings settings_of(const Scenario& scenario) {
 }
 
 std::string describe(const Job& job) {
-    constexpr std::array steps{"none",  "unmark",      "erase", "mark",   "fill",
-                               "renew", "release",     "lease", "lookup", "clear",
-                               "load",  "direct read", "write"};
+    constexpr std::array steps{"none",   "unmark",  "erase",       "mark",   "fill",
+                               "renew",  "release", "lease",       "lookup", "clear",
+                               "sample", "load",    "direct read", "write"};
     static_assert(steps.size() == sr::detail::step_count);
     constexpr std::array statuses{" granted", " cached", " leased", " marked"};
     std::string text = steps.at(static_cast<std::size_t>(job.step));

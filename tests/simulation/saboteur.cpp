@@ -17,7 +17,7 @@ void Saboteur::before(Batch& job) {
                 world_.shared_cache.evict(claim.key);
             }
         }
-    } else if (sabotage == Sabotage::lease_token_reused && !clears(job.step)) {
+    } else if (sabotage == Sabotage::lease_token_reused && !deletes(job.step)) {
         std::ranges::for_each(job.claims, [](auto& claim) { claim.token = {}; });
         std::ranges::for_each(job.fills, [](auto& fill) { fill.token = {}; });
     }

@@ -25,9 +25,9 @@
 namespace serial_router::detail {
 
 /// Lives in a handler's cancellation slot, and passes the first request on to the engine.
-class CancellationRelay {
+class CancellationHandler {
 public:
-    CancellationRelay(Call& call, std::weak_ptr<Scheduler> scheduler) noexcept
+    CancellationHandler(Call& call, std::weak_ptr<Scheduler> scheduler) noexcept
         : call_(&call), scheduler_(std::move(scheduler)) {
         call.retain();
     }
@@ -86,7 +86,7 @@ public:
     void listen_for_cancellation(Scheduler& scheduler) {
         if (auto slot = boost::asio::get_associated_cancellation_slot(waiter().handler);
             slot.is_connected()) {
-            slot.template emplace<CancellationRelay>(*this, scheduler.weak_from_this());
+            slot.template emplace<CancellationHandler>(*this, scheduler.weak_from_this());
         }
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/detail/key_queue.hpp>
+#include <serial_router/detail/linked_list.hpp>
 #include <serial_router/detail/time.hpp>
 
 #include <boost/intrusive/set_hook.hpp>
@@ -52,7 +52,7 @@ public:
         marking,
         ready,    ///< Marked, and waiting for a job.
         running,  ///< Part of a job that is out.
-        clearing, ///< Committed, and waiting for the delete.
+        deleting, ///< Committed, and waiting for the delete.
     };
 
     struct Cancellation : Message {

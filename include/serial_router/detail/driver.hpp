@@ -30,12 +30,12 @@ class Driver : public Scheduler {
 
 public:
     [[nodiscard]] Stats stats() {
-        std::unique_lock lock(engine_mutex_);
+        std::unique_lock lock(engine_mutex());
         Stats stats = engine_.stats(Clock::now());
         lock.unlock();
         stats.hot_keys = hot_keys().hottest();
         stats.hits += quick_hits_.total();
-        stats.unreadable_entries = events()->unreadable_entries();
+        events()->add_counts(stats);
         return stats;
     }
 
@@ -43,7 +43,7 @@ public:
     template <std::invocable<Core&> Change>
     void adjust(Change change) {
         {
-            const std::lock_guard lock(engine_mutex_);
+            const std::lock_guard lock(engine_mutex());
             change(engine_);
         }
         request_round();
@@ -139,7 +139,7 @@ private:
     TimePoint round(Message* messages) noexcept override {
         Output& output = engine_.output();
         {
-            const std::lock_guard lock(engine_mutex_);
+            const std::lock_guard lock(engine_mutex());
             engine_.begin_round(Clock::now());
             while (messages != nullptr) {
                 engine_.receive(*std::exchange(messages, messages->next));
@@ -167,7 +167,6 @@ private:
     }
 
     StripedCounter quick_hits_;
-    std::mutex engine_mutex_; ///< Only against `stats` and `adjust`; rounds never contend for it.
     Core engine_;
     std::vector<std::function<void(Core&)>> actions_;
     const Millis timeout_;

@@ -2,6 +2,7 @@
 
 #include <serial_router/detail/needed_thread.hpp>
 #include <serial_router/event.hpp>
+#include <serial_router/stats.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -17,10 +18,15 @@ public:
     EventSink(const Scheduler* router, std::function<void(const Event&)> on_event)
         : router_(router), on_event_(std::move(on_event)) {}
 
+    /// The engine counts its own events, but cannot see these.
+    void report_for_adapter(const Event& event) noexcept {
+        unreadable_entries_ += event.kind == EventKind::unreadable_entry ? 1 : 0;
+        oversized_values_ += event.kind == EventKind::oversized_value ? 1 : 0;
+        cache_errors_ += event.kind == EventKind::cache_error ? 1 : 0;
+        report(event);
+    }
+
     void report(const Event& event) noexcept {
-        if (event.kind == EventKind::unreadable_entry) {
-            unreadable_entries_.fetch_add(1, std::memory_order_relaxed);
-        }
         const Serving serving(router_);
         const std::lock_guard lock(mutex_);
         try {
@@ -36,8 +42,10 @@ public:
         on_event_ = nullptr;
     }
 
-    [[nodiscard]] std::uint64_t unreadable_entries() const noexcept {
-        return unreadable_entries_.load(std::memory_order_relaxed);
+    void add_counts(Stats& stats) const noexcept {
+        stats.unreadable_entries += unreadable_entries_;
+        stats.oversized_values += oversized_values_;
+        stats.cache_errors += cache_errors_;
     }
 
 private:
@@ -45,6 +53,8 @@ private:
     std::recursive_mutex mutex_;
     std::function<void(const Event&)> on_event_;
     std::atomic<std::uint64_t> unreadable_entries_{0};
+    std::atomic<std::uint64_t> oversized_values_{0};
+    std::atomic<std::uint64_t> cache_errors_{0};
 };
 
 } // namespace serial_router::detail

@@ -6,6 +6,7 @@
 #include <serial_router/detail/step.hpp>
 #include <serial_router/entry.hpp>
 #include <serial_router/key_hash.hpp>
+#include <serial_router/key_list.hpp>
 #include <serial_router/results.hpp>
 
 #include <atomic>
@@ -48,6 +49,16 @@ struct Slot : Place {
     std::size_t index;
     KeyState<Key>* state = nullptr; ///< Null once the call has left the key.
 };
+
+template <class Key>
+[[nodiscard]] std::vector<Slot<Key>> make_slots(KeyList<Key> list) {
+    std::vector<Slot<Key>> slots;
+    slots.reserve(list.keys.size());
+    for (Key& key : list.keys) {
+        slots.emplace_back(std::move(key));
+    }
+    return slots;
+}
 
 template <class Key>
 struct KeyCall : Call {
@@ -93,10 +104,11 @@ struct WriteCall : KeyCall<Key> {
     std::exception_ptr failure;
 };
 
-/// The keys that a guard holds. Only the engine touches it.
+/// The keys that a guard holds. It is under the engine's mutex.
 template <class Key>
 struct HeldKeys {
     std::vector<KeyState<Key>*> states;
+    bool must_stay_marked = false;
     bool ended = false;
 };
 
@@ -112,7 +124,7 @@ struct GuardCall : KeyCall<Key> {
 
 /// A call that joins no queue. By its step it clears the cache (`clear`), reads a key from the
 /// cache alone (`lookup`) or the store alone (`direct_read`), or learns the key of the next read
-/// (`none`). One that fails or runs out of time ends with nothing.
+/// (`sample`). One that fails or runs out of time ends with nothing.
 template <class Key, class Value>
 struct Errand : Call {
     Errand(Step errand_step, std::optional<Key> errand_key)

@@ -31,7 +31,7 @@ public:
     KeyQueue queue;
     KeyMarks marks;
 
-    /// `place` is handed back by `finish_change` of the next clearing step to be sent.
+    /// `place` is handed back by `finish_change` of the next deleting step to be sent.
     void await_cache(Place& place) noexcept { unsent_.push_back(place); }
 
     // The read lane.
@@ -44,7 +44,7 @@ public:
             return Step::load;
         }
         if (marks.busy()) {
-            return marks.clearing() ? Step::none : Step::load;
+            return marks.ending() ? Step::none : Step::load;
         }
         if (fill_ready_ || changing_ != Step::none || lease_ != 0 || probe_at_ != never) {
             return Step::none;
@@ -174,7 +174,7 @@ public:
             fill_horizon_ = queue.free_horizon();
             known_absent_ = false;
         }
-        if (!clears(step)) {
+        if (!deletes(step)) {
             return lease;
         }
         sent_.splice(sent_.end(), unsent_);
@@ -187,11 +187,11 @@ public:
         const Step step = changing_;
         changing_ = Step::none;
         woken.splice(woken.end(), sent_);
-        if (clears(step) && succeeded) {
+        if (deletes(step) && succeeded) {
             marks.succeed(step, settings);
             known_absent_ = true;
             probe_at_ = never;
-        } else if (clears(step)) {
+        } else if (deletes(step)) {
             marks.fail(now, random, settings);
         } else if (step == Step::fill && !succeeded && !settings.shared_cache) {
             marks.owe_delete();
@@ -233,7 +233,7 @@ public:
     [[nodiscard]] bool unused() const noexcept {
         return queue.empty() && !marks.has_holders() && unsent_.empty() && sent_.empty() &&
                reading_ == Step::none && !reading_directly_ && !fill_ready_ && lease_ == 0 &&
-               (changing_ == Step::none || clears(changing_));
+               (changing_ == Step::none || deletes(changing_));
     }
 
     [[nodiscard]] bool changing() const noexcept { return changing_ != Step::none; }
@@ -259,7 +259,7 @@ private:
     bool reading_directly_ = false;
     bool known_absent_ = false; ///< A lookup would only miss.
     bool must_load_ = false;
-    bool may_fill_ = false; ///< Nothing has cleared the key since the running load began.
+    bool may_fill_ = false; ///< Nothing has deleted the key since the running load began.
     bool fill_ready_ = false;
 };
 

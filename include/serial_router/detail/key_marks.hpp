@@ -146,7 +146,7 @@ public:
     }
 
     /// Whether `busy` should end with the next cache call, so that a load does well to wait for it.
-    [[nodiscard]] bool clearing() const noexcept { return busy() && !held() && failures_ == 0; }
+    [[nodiscard]] bool ending() const noexcept { return busy() && !held() && failures_ == 0; }
 
     [[nodiscard]] bool idle() const noexcept { return !busy() && second_delete_at_ == never; }
     [[nodiscard]] bool has_holders() const noexcept { return holders_ > 0; }

@@ -1,24 +1,13 @@
 #pragma once
 
-#include <boost/intrusive/list.hpp>
+#include <serial_router/detail/linked_list.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 namespace serial_router::detail {
 
 class Call;
-
-/// Links an object into a `LinkedList` with the same tag. It leaves the list through `unlink`.
-template <class Tag>
-using Link =
-    boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
-                                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-
-template <class Element, class Tag>
-using LinkedList = boost::intrusive::list<Element, boost::intrusive::base_hook<Link<Tag>>,
-                                          boost::intrusive::constant_time_size<false>>;
 
 struct InQueue;
 struct AwaitingCache;

@@ -6,6 +6,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -53,6 +54,16 @@ struct KeyState : KeyMachine,
     bool flag_raised = false;
     bool unqueued_delete = false; ///< It is owed a delete that no retry queue has been told of.
 };
+
+/// A guard's `CommitDeadline`.
+template <class Key>
+[[nodiscard]] TimePoint commit_by(const HeldKeys<Key>& held) noexcept {
+    TimePoint deadline = never;
+    for (const KeyState<Key>* key : held.states) {
+        deadline = std::min(deadline, key->marks.commit_by());
+    }
+    return held.must_stay_marked ? deadline : never;
+}
 
 /// A key's state, with room for a loaded row that waits for its fill.
 template <class Key, class Value>

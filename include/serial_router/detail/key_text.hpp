@@ -23,7 +23,7 @@ template <RouterKey Key>
         return std::apply(
             [](const auto&... part) {
                 std::string text;
-                ((text += ',', text += key_text(part)), ...);
+                ((text += ':', text += key_text(part)), ...);
                 return text.erase(0, 1);
             },
             key);

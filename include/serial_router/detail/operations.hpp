@@ -1,7 +1,7 @@
 #pragma once
 
+#include <serial_router/detail/function_write.hpp>
 #include <serial_router/detail/key_calls.hpp>
-#include <serial_router/detail/run_writes.hpp>
 #include <serial_router/key_list.hpp>
 #include <serial_router/results.hpp>
 
@@ -17,16 +17,6 @@
 // One class for each of the router's calls: its arguments, and its result.
 
 namespace serial_router::detail {
-
-template <class Key>
-[[nodiscard]] std::vector<Slot<Key>> make_slots(KeyList<Key> list) {
-    std::vector<Slot<Key>> slots;
-    slots.reserve(list.keys.size());
-    for (Key& key : list.keys) {
-        slots.emplace_back(std::move(key));
-    }
-    return slots;
-}
 
 template <class Key, class Value, Call::Kind ReadKind>
 class ReadOne : public ReadCall<Key, Value> {

@@ -2,6 +2,7 @@
 
 #include <serial_router/detail/adapter_call.hpp>
 #include <serial_router/detail/adapter_traits.hpp>
+#include <serial_router/detail/function_write.hpp>
 #include <serial_router/detail/job.hpp>
 #include <serial_router/detail/run_batch.hpp>
 #include <serial_router/detail/write_attempt.hpp>
@@ -20,15 +21,6 @@
 // Each of these runs one write job on a store, then calls `done`.
 
 namespace serial_router::detail {
-
-/// A call of `write`. It overrides the member that its `form` names.
-template <class Key, Store<Key> S>
-struct FunctionWrite : WriteCall<Key, typename S::value_type> {
-    using WriteCall<Key, typename S::value_type>::WriteCall;
-
-    virtual void run(WriteTarget<S>& /*target*/) {}
-    virtual boost::asio::awaitable<void> start(WriteTarget<S>& /*target*/) { return {}; }
-};
 
 /// A store's optional members. Where one is missing, its stand-in refuses the write.
 template <class Key, Store<Key> S>

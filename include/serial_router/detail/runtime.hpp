@@ -121,8 +121,9 @@ private:
     }
 
     void start(AdapterSource<S> store, AdapterSource<C> cache, const Settings& settings) {
-        context_ = {this->executor(), settings.mark_ttl, settings.cache_timeout,
-                    [events = this->events()](const Event& event) { events->report(event); }};
+        context_ = {
+            this->executor(), settings.mark_ttl, settings.cache_timeout,
+            [events = this->events()](const Event& event) { events->report_for_adapter(event); }};
         make_store_ = std::move(store.make);
         make_cache_ = std::move(cache.make);
         store_.attach(std::move(store.shared), context_);

@@ -22,6 +22,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -53,6 +54,9 @@ public:
     [[nodiscard]] ShortWait& callers_wait() noexcept { return callers_wait_; }
     [[nodiscard]] HotKeys& hot_keys() noexcept { return hot_keys_; }
     [[nodiscard]] const std::shared_ptr<EventSink>& events() const noexcept { return events_; }
+
+    /// Held while the engine runs, for those who look at it between rounds. Rounds never contend.
+    [[nodiscard]] std::mutex& engine_mutex() noexcept { return engine_mutex_; }
 
     [[nodiscard]] bool needs_this_thread() const noexcept {
         return Serving::depth(this) > 0 || context_.runs_here();
@@ -227,6 +231,7 @@ private:
     std::atomic<std::uint64_t> rounds_begun_{0};
     std::atomic<std::uint64_t> rounds_ended_{0};
     TimePoint armed_for_ = never;
+    std::mutex engine_mutex_;
 };
 
 } // namespace serial_router::detail

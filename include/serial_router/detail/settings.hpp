@@ -70,6 +70,10 @@ struct Settings : Abilities, Options {
         return store_on_workers ? workers + 1024 : workers;
     }
 
+    [[nodiscard]] bool commits_only_under_marks() const noexcept {
+        return shared_cache && on_cache_down == OnCacheDown::refuse;
+    }
+
     Millis second_delete;
 };
 

@@ -17,7 +17,8 @@ enum class Step : std::uint8_t {
     release,
     lease,
     lookup,
-    clear, ///< The whole cache.
+    clear,  ///< The whole cache.
+    sample, ///< No call at all: an audit waits for the key of the next read.
     load,
     direct_read,
     write,
@@ -30,7 +31,7 @@ inline constexpr std::size_t step_count = static_cast<std::size_t>(Step::write) 
 }
 
 /// Whether the step drops the key's entry and lease.
-[[nodiscard]] constexpr bool clears(Step step) noexcept {
+[[nodiscard]] constexpr bool deletes(Step step) noexcept {
     return step == Step::unmark || step == Step::erase || step == Step::mark;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <serial_router/detail/call.hpp>
-#include <serial_router/detail/key_queue.hpp>
+#include <serial_router/detail/linked_list.hpp>
 #include <serial_router/detail/time.hpp>
 
 #include <boost/intrusive/set.hpp>

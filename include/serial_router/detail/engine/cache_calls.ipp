@@ -95,7 +95,7 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
 template <class Key, class Value>
 template <class Lane>
 bool Engine<Key, Value>::has_earned_a_call(Step step, const Lane& lane) const noexcept {
-    if (!settings_.shared_cache || clears(step)) {
+    if (!settings_.shared_cache || deletes(step)) {
         return true;
     }
     std::size_t in_flight = 0;
@@ -281,7 +281,7 @@ void Engine<Key, Value>::review_cache_use() {
 template <class Key, class Value>
 void Engine<Key, Value>::set_gate() noexcept {
     const bool sampling = std::ranges::any_of(
-        errands_, [](const auto* errand) { return errand->step == Step::none; });
+        errands_, [](const auto* errand) { return errand->step == Step::sample; });
     gate_.set_shut(!stats_.cache_in_use || life_ != Life::open || sampling);
 }
 

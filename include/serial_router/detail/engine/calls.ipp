@@ -157,7 +157,7 @@ void Engine<Key, Value>::interrupt(Call& call, Interruption why) {
         finish_errands([&](const Call& errand) { return &errand == &call; });
     } else if (call.phase == Call::Phase::running) {
         interrupt_running(static_cast<Write&>(call), why);
-    } else if (call.phase != Call::Phase::clearing) {
+    } else if (call.phase != Call::Phase::deleting) {
         leave_keys(static_cast<KeyCall<Key>&>(call));
         finish(call, failure(why));
     } else if (why != Interruption::cancellation) {

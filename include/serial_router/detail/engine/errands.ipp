@@ -34,10 +34,10 @@ std::uint64_t Engine<Key, Value>::request_clear() {
 template <class Key, class Value>
 void Engine<Key, Value>::offer_sample(const Key& key) {
     finish_errands([&](Errand<Key, Value>& errand) {
-        if (errand.step == Step::none) {
+        if (errand.step == Step::sample) {
             errand.key.emplace(key);
         }
-        return errand.step == Step::none;
+        return errand.step == Step::sample;
     });
 }
 

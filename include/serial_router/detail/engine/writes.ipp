@@ -25,7 +25,7 @@ void Engine<Key, Value>::hold_keys(KeyCall<Key>& call) {
 
 template <class Key, class Value>
 void Engine<Key, Value>::await_deletes(KeyCall<Key>& call) {
-    call.phase = Call::Phase::clearing;
+    call.phase = Call::Phase::deleting;
     call.waiting = 0;
     for (Slot<Key>& slot : call.slots) {
         if (slot.state != nullptr) {
@@ -39,7 +39,7 @@ void Engine<Key, Value>::await_deletes(KeyCall<Key>& call) {
 template <class Key, class Value>
 void Engine<Key, Value>::cache_answered(Slot<Key>& slot, const std::exception_ptr& error) {
     auto& call = static_cast<KeyCall<Key>&>(*slot.call);
-    if (call.phase == Call::Phase::clearing) {
+    if (call.phase == Call::Phase::deleting) {
         if (error && waits_for_retries()) {
             slot.state->await_cache(slot);
             return;
@@ -116,7 +116,7 @@ bool Engine<Key, Value>::start_group() {
 template <class Key, class Value>
 void Engine<Key, Value>::move_commit_deadline(Group& job) noexcept {
     TimePoint deadline = never;
-    if (settings_.shared_cache && settings_.on_cache_down == OnCacheDown::refuse) {
+    if (settings_.commits_only_under_marks()) {
         for (const Slot<Key>& slot : job.calls.front()->slots) {
             if (slot.state != nullptr) {
                 deadline = std::min(deadline, slot.state->marks.commit_by());
@@ -231,6 +231,7 @@ void Engine<Key, Value>::hand_to_guard(GuardCall<Key>& call) {
         finish(call, failure(errc::closed, "the guard ended before the key was marked"));
         return;
     }
+    call.guard->must_stay_marked = settings_.commits_only_under_marks();
     for (Slot<Key>& slot : call.slots) {
         call.guard->states.push_back(std::exchange(slot.state, nullptr));
     }
