@@ -38,9 +38,9 @@ concept InProcess = requires { requires C::in_process; };
 
 /// A cache outside the process that keeps copies of entries inside it. If `has_local_copies` says
 /// so when the router starts, a read whose key has no write pending in this router first tries
-/// `get_local` on the caller's thread. That must be thread-safe and never wait. A copy must be gone
-/// before a call that drops its entry returns; how stale it may otherwise be is the cache's
-/// promise.
+/// `get_local` on the caller's thread. That must be thread-safe and never wait. Once a call that
+/// drops an entry has returned, there must be no copy of it, nor may a read that was sent earlier
+/// make one. How stale a copy may otherwise be is the cache's own promise.
 template <class C, class Key, class Value>
 concept KeepsLocalCopies = requires(C& c, const Key& key) {
     { c.has_local_copies() } -> std::same_as<bool>;

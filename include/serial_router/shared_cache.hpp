@@ -54,6 +54,7 @@ struct Fill {
 /// For a cache on several servers: thrown by `mark`, `unmark`, `erase_many`, `renew` or `release`
 /// when the fault is one server's. The router fails only the keys named, and goes on using the
 /// cache.
+/// Throw it before `cache_timeout`, after which the whole cache counts as down.
 class PartialFailure : public std::runtime_error {
 public:
     /// `failed` has an element for each key of the call. The call has acted on the others.

@@ -54,7 +54,7 @@ struct Stats {
     std::size_t pending = 0;                  ///< What counts against `max_pending`.
     std::size_t active_keys = 0;              ///< Keys that the router holds any state for.
     std::size_t backlog = 0;                  ///< What counts against `max_backlog`.
-    std::chrono::milliseconds backlog_age{0}; ///< How long its oldest key has been there.
+    std::chrono::milliseconds backlog_age{0}; ///< How long the oldest delete has been owed.
     bool cache_in_use = true;                 ///< False while all reads go to the store.
     std::vector<HotKey> hot_keys;             ///< Up to `Options::hot_keys`, hottest first.
 };

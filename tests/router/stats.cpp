@@ -83,7 +83,7 @@ TEST_CASE("each kind of refusal is counted apart", "[stats]") {
     CHECK(stats.writes == 0);
 }
 
-TEST_CASE("the backlog's age is that of its oldest delete, across retries", "[stats]") {
+TEST_CASE("the backlog's age is that of its oldest delete, across retries and reads", "[stats]") {
     Rig<Shared> rig(
         timeless([](sr::Options& o) { o.on_cache_down = sr::OnCacheDown::write_anyway; }));
     const auto outage = rig.cache.cut();
@@ -91,6 +91,7 @@ TEST_CASE("the backlog's age is that of its oldest delete, across retries", "[st
     const auto owed_since = std::chrono::steady_clock::now();
     const auto errors = rig.router.stats().cache_errors;
     REQUIRE(eventually([&] { return rig.router.stats().cache_errors >= errors + 2; }));
+    CHECK(rig.router.get(1) == 9);
     rig.router.put(2, 9);
     const auto owed_for = (std::chrono::steady_clock::now() - owed_since) / 1ms;
     CHECK(owed_for > 0);

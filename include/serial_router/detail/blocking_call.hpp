@@ -55,6 +55,8 @@ typename Op::Result call_blocking(Scheduler& scheduler, const Deadline& deadline
         new BlockingCall<Op>(std::forward<Args>(args)...));
     if (!already_answered<Op>(*call)) {
         require_may_block(scheduler);
+        // A handler may destroy the router while this thread waits.
+        const auto alive = scheduler.shared_from_this();
         call->retain();
         submit<Op>(scheduler, *call, deadline);
         scheduler.run_rounds();

@@ -199,7 +199,7 @@ private:
     std::array<LinkedList<State, ReadLane>, step_count> read_lanes_;
     std::array<LinkedList<State, ChangeLane>, step_count> change_lanes_;
     LinkedList<State, DirectLane> direct_lane_;
-    LinkedList<State, Backlog> backlog_;            ///< Oldest first.
+    LinkedList<State, Owed> owed_;                  ///< Keys that wait for a delete, oldest first.
     LinkedList<Place, AwaitingCache> ready_writes_; ///< Marked, and waiting for a job.
     Timers<State> key_timers_;
     CallTimers call_timers_;

@@ -21,7 +21,7 @@ struct Touched;
 struct ReadLane;
 struct DirectLane;
 struct ChangeLane;
-struct Backlog;
+struct Owed;
 
 /// The keys of one `get_many` on a plain cache. Their lookups come back one by one, and the misses
 /// wait for the last of them, so that they share a load.
@@ -38,20 +38,21 @@ struct KeyState : KeyMachine,
                   Link<ReadLane>,
                   Link<DirectLane>,
                   Link<ChangeLane>,
-                  Link<Backlog>,
+                  Link<Owed>,
                   TimerLink {
     KeyState(Key&& state_key, std::uint64_t key_hash) : key(std::move(state_key)), hash(key_hash) {}
 
     const Key key; ///< Read by the worker that runs its writes.
     const std::uint64_t hash;
     TimePoint due = never;
-    TimePoint in_backlog_since;
+    TimePoint owed_since;
     std::shared_ptr<Cohort<Key>> cohort; ///< Until its lookup is back.
     std::size_t group_limit = std::numeric_limits<std::size_t>::max();
     Step filed_read = Step::none;
     Step filed_change = Step::none;
     bool load_alone = false;
     bool flag_raised = false;
+    bool in_backlog = false;
     bool unqueued_delete = false; ///< It is owed a delete that no retry queue has been told of.
 };
 

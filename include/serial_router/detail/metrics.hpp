@@ -47,7 +47,7 @@ inline constexpr auto gauge_metrics = std::to_array<Metric<double (*)(const Stat
      [](const Stats& stats) { return static_cast<double>(stats.active_keys); }},
     {"backlog_keys", "Keys remembered only because they are owed a delete.",
      [](const Stats& stats) { return static_cast<double>(stats.backlog); }},
-    {"backlog_age_seconds", "How long the oldest key has been in the backlog.",
+    {"backlog_age_seconds", "How long the oldest delete has been owed.",
      [](const Stats& stats) { return static_cast<double>(stats.backlog_age.count()) / 1e3; }},
     {"cache_in_use", "0 while all reads go to the store, else 1.",
      [](const Stats& stats) { return stats.cache_in_use ? 1.0 : 0.0; }},

@@ -148,9 +148,9 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
     if (job.error) {
         report_cache_error(job.error);
     }
-    if (!job.error) {
+    if (!job.error || std::find(job.failed.begin(), job.failed.end(), false) != job.failed.end()) {
         breaker_.succeeded();
-    } else if (job.failed.empty()) {
+    } else if (job.failed.empty() || life_ == Life::lingering) {
         breaker_.failed(now_);
         last_tries_failed_ = life_ == Life::lingering && now_ >= linger_until_ && breaker_.open();
     }
@@ -175,11 +175,12 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
     }
     if (job.step == Step::mark) {
         const Job* last_moved = nullptr; // the keys of one write are renewed side by side
-        for (State* key : job.states) {
-            auto& writers = key->queue.writers();
+        for (std::size_t i = 0; i < job.states.size(); ++i) {
+            auto& writers = job.states[i]->queue.writers();
             Job* running =
                 writers.empty() ? nullptr : static_cast<Write*>(writers.front().call)->job;
-            if (running != nullptr && std::exchange(last_moved, running) != running) {
+            if (running != nullptr && !job.error_of(i) &&
+                std::exchange(last_moved, running) != running) {
                 move_commit_deadline(static_cast<Group&>(*running));
             }
         }

@@ -119,16 +119,15 @@ void Engine<Key, Value>::set_flag(State& key, bool raised) noexcept {
 
 template <class Key, class Value>
 void Engine<Key, Value>::set_in_backlog(State& key, bool in_backlog) noexcept {
-    if (in_backlog == key.Link<Backlog>::is_linked()) {
-        return;
+    if (std::exchange(key.in_backlog, in_backlog) != in_backlog) {
+        stats_.backlog = in_backlog ? stats_.backlog + 1 : stats_.backlog - 1;
     }
-    if (in_backlog) {
-        key.in_backlog_since = now_;
-        backlog_.push_back(key);
-        ++stats_.backlog;
-    } else {
-        key.Link<Backlog>::unlink();
-        --stats_.backlog;
+    // A key whose delete keeps failing goes on ageing while calls use it.
+    if (!in_backlog && !(key.marks.failing() && key.marks.busy())) {
+        key.Link<Owed>::unlink();
+    } else if (!key.Link<Owed>::is_linked()) {
+        key.owed_since = now_;
+        owed_.push_back(key);
     }
 }
 

@@ -130,8 +130,8 @@ Stats Engine<Key, Value>::stats(TimePoint now) const {
     stats.load_batches = stats.load_batch_size.count;
     stats.write_groups = stats.write_group_size.count;
     stats.active_keys = keys_.size();
-    if (!backlog_.empty()) {
-        stats.backlog_age = std::chrono::floor<Millis>(now - backlog_.front().in_backlog_since);
+    if (!owed_.empty()) {
+        stats.backlog_age = std::chrono::floor<Millis>(now - owed_.front().owed_since);
     }
     return stats;
 }

@@ -231,7 +231,7 @@ void Engine<Key, Value>::hand_to_guard(GuardCall<Key>& call) {
         finish(call, failure(errc::closed, "the guard ended before the key was marked"));
         return;
     }
-    call.guard->must_stay_marked = settings_.commits_only_under_marks();
+    call.guard->must_stay_marked |= settings_.commits_only_under_marks();
     for (Slot<Key>& slot : call.slots) {
         call.guard->states.push_back(std::exchange(slot.state, nullptr));
     }
