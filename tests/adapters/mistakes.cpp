@@ -2,6 +2,8 @@
 
 #include <serial_router/serial_router.hpp>
 
+#include <future>
+#include <memory>
 #include <string>
 
 namespace sr = serial_router;
@@ -33,7 +35,46 @@ static_assert(sr::detail::check_adapters<long, WrongLoadMany, Memory>());
 struct NoHash {};
 static_assert(sr::detail::check_adapters<NoHash, ReadOnly, Memory>());
 
-// expect: a Cache needs
+// expect: name the Store and Cache themselves
+static_assert(sr::detail::check_adapters<long, std::shared_ptr<ReadOnly>, Memory>());
+
+// expect: a Store's save, .* must return void
+struct SavesLater : ReadOnly {
+    std::future<void> save(long, int);
+};
+static_assert(sr::detail::check_adapters<long, SavesLater, Memory>());
+
+// expect: the Store takes a smaller integer
+// expect: detach must take no argument
+struct SmallKeys : ReadOnly {
+    std::optional<int> load(int);
+    void detach(bool);
+};
+static_assert(sr::detail::check_adapters<long, SmallKeys, Memory>());
+
+// expect: the Cache takes a smaller integer
+static_assert(sr::detail::check_adapters<long, ReadOnly, sr::MemoryCache<int, int>>());
+
+// expect: a Cache's set, .* must return void
+// expect: local copies need both
+struct Careless : Memory {
+    bool erase(long);
+    bool has_local_copies();
+};
+static_assert(sr::detail::check_adapters<long, ReadOnly, Careless>());
+
+// expect: a Cache needs erase
+struct NoErase {};
+static_assert(sr::detail::check_adapters<long, ReadOnly, NoErase>());
+
+// expect: a shared Cache needs all eight
+struct HalfShared {
+    void lease();
+};
+static_assert(sr::detail::check_adapters<long, ReadOnly, HalfShared>());
+
+// expect: a Cache needs std::optional<sr::Entry<V>> get
+// expect: a Cache needs set
 static_assert(sizeof(sr::SerialRouter<long, ReadOnly, sr::MemoryCache<long, std::string>>) > 0);
 
 struct Remote {
@@ -50,5 +91,10 @@ void misuse() {
     // expect: erase needs a Store with erase
     router.erase(1);
     // expect: could lose each other's updates
-    router.update(1, [](std::optional<int> row) { return row; });
+    // expect: update's function must return
+    router.update(1, [](std::optional<int> row) { --*row; });
+
+    // expect: cannot be copied or moved into the router
+    Memory kept;
+    const sr::detail::AdapterSource<Memory> copied{kept};
 }

@@ -13,6 +13,19 @@
 
 namespace serial_router::detail {
 
+template <class Given>
+[[nodiscard]] auto share_adapter(Given&& given) {
+    using Adapter = std::remove_cvref_t<Given>;
+    constexpr bool can_take = std::is_constructible_v<Adapter, Given>;
+    static_assert(can_take, "serial_router: the Store or Cache cannot be copied or moved into the "
+                            "router; pass it by std::move, std::ref or std::shared_ptr");
+    if constexpr (can_take) {
+        return std::make_shared<Adapter>(std::forward<Given>(given));
+    } else {
+        return std::shared_ptr<Adapter>();
+    }
+}
+
 /// A Store or Cache as it is given to the router's constructor: by value, by `std::shared_ptr`, by
 /// `std::ref`, or by `per_worker`.
 template <class Adapter>
@@ -20,7 +33,7 @@ struct AdapterSource {
     template <class Given>
         requires std::same_as<std::remove_cvref_t<Given>, Adapter>
     AdapterSource(Given&& adapter) // NOLINT(bugprone-forwarding-reference-overload)
-        : AdapterSource(std::make_shared<Adapter>(std::forward<Given>(adapter))) {}
+        : AdapterSource(share_adapter(std::forward<Given>(adapter))) {}
 
     AdapterSource(std::reference_wrapper<Adapter> adapter)
         : AdapterSource(std::shared_ptr<Adapter>(&adapter.get(), [](Adapter*) {})) {}

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <functional>
 #include <span>
+#include <type_traits>
 
 namespace serial_router::detail {
 
@@ -41,8 +42,16 @@ struct MemberKinds {
         (Awaitable<Result> ? awaitable : blocking) = true;
     }
 
+    /// For a member whose result nobody looks at.
+    template <class Result>
+    constexpr void add_command() noexcept {
+        add<Result>();
+        loses_a_result = loses_a_result || !std::is_void_v<AwaitedResult<Result>>;
+    }
+
     bool blocking = false;
     bool awaitable = false;
+    bool loses_a_result = false;
 };
 
 template <class S, class Key>
@@ -57,19 +66,20 @@ constexpr MemberKinds store_members() {
         kinds.add<decltype(store->load_many(std::span<const Key>{}))>();
     }
     if constexpr (Saves<S, Key>) {
-        kinds.add<decltype(store->save(*key, std::declval<const Value&>()))>();
+        kinds.add_command<decltype(store->save(*key, std::declval<const Value&>()))>();
     }
     if constexpr (Erases<S, Key>) {
-        kinds.add<decltype(store->erase(*key))>();
+        kinds.add_command<decltype(store->erase(*key))>();
     }
     if constexpr (Modifies<S, Key>) {
-        kinds.add<decltype(store->modify(*key, std::declval<const Modifier<Value>&>()))>();
+        kinds.add_command<decltype(store->modify(*key, std::declval<const Modifier<Value>&>()))>();
     }
     if constexpr (CommitsGroups<S, Key>) {
-        kinds.add<decltype(store->commit_group(*key, std::declval<WriteGroup<Value>&>()))>();
+        kinds
+            .add_command<decltype(store->commit_group(*key, std::declval<WriteGroup<Value>&>()))>();
     }
     if constexpr (Transacts<S>) {
-        kinds.add<decltype(store->transact(
+        kinds.add_command<decltype(store->transact(
             std::declval<const CommitDeadline&>(),
             std::declval<const std::function<void(WriteTarget<S>&)>&>()))>();
     }
@@ -87,20 +97,20 @@ constexpr MemberKinds cache_members() {
         const std::span<const Claim<Key>> claims;
         kinds.add<decltype(cache->get_many(keys))>();
         kinds.add<decltype(cache->lease(claims, ttl))>();
-        kinds.add<decltype(cache->renew(claims, ttl))>();
-        kinds.add<decltype(cache->release(claims))>();
+        kinds.add_command<decltype(cache->renew(claims, ttl))>();
+        kinds.add_command<decltype(cache->release(claims))>();
         kinds.add<decltype(cache->fill(std::span<const Fill<Key, Value>>{}))>();
-        kinds.add<decltype(cache->mark(claims, ttl))>();
-        kinds.add<decltype(cache->unmark(claims))>();
-        kinds.add<decltype(cache->erase_many(keys))>();
+        kinds.add_command<decltype(cache->mark(claims, ttl))>();
+        kinds.add_command<decltype(cache->unmark(claims))>();
+        kinds.add_command<decltype(cache->erase_many(keys))>();
     } else {
         const Key* key = nullptr;
         kinds.add<decltype(cache->get(*key))>();
-        kinds.add<decltype(cache->set(*key, std::declval<const Entry<Value>&>(), ttl))>();
-        kinds.add<decltype(cache->erase(*key))>();
+        kinds.add_command<decltype(cache->set(*key, std::declval<const Entry<Value>&>(), ttl))>();
+        kinds.add_command<decltype(cache->erase(*key))>();
     }
     if constexpr (Clears<C>) {
-        kinds.add<decltype(cache->clear())>();
+        kinds.add_command<decltype(cache->clear())>();
     }
     return kinds;
 }

@@ -90,6 +90,11 @@ private:
 /// `Function` is a reference for a blocking call, which keeps the function on its own stack.
 template <class Key, class Value, class Function>
 class UpdateRow : public WriteCall<Key, Value> {
+    static_assert(std::is_constructible_v<std::optional<Value>,
+                                          std::invoke_result_t<Function&, std::optional<Value>>>,
+                  "serial_router: update's function must return the new value, or std::nullopt to "
+                  "erase the row");
+
 public:
     using Result = WriteResult<std::optional<Value>>;
 
