@@ -22,9 +22,7 @@ namespace serial_router {
 /// Specialize it for any other type, with the three members below. They are called on any thread.
 /// The specialization is also used where the type is part of another.
 template <class Value>
-struct Codec {
-    using built_in = void;
-
+struct Codec : detail::codec::BuiltInCodec<Value> {
     /// Bytes are decoded only by the version that encoded them; to any other they are a miss. Here
     /// it is a hash of the types, names and order of all fields. Change your own with its format.
     static constexpr std::uint64_t version = [] {

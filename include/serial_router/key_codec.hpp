@@ -97,8 +97,9 @@ void KeyCodec<Key>::encode(const Key& key, std::string& out) {
             KeyCodec<typename Key::value_type>::encode(*key, out);
         }
     } else {
-        static_assert(codec::Record<Key> || codec::Vector<Key> || codec::Array<Key>,
-                      "this key type needs BOOST_DESCRIBE_STRUCT or an sr::KeyCodec");
+        static_assert(
+            codec::Record<Key> || codec::Vector<Key> || codec::Array<Key>,
+            "serial_router: this key type needs BOOST_DESCRIBE_STRUCT or an sr::KeyCodec");
         codec::append_compound_key(key, out);
     }
 }

@@ -113,8 +113,8 @@ constexpr auto fields_of(T& record) {
     if constexpr (Tuple<Plain>) {
         return std::apply([](auto&... field) { return std::tie(field...); }, record);
     } else {
-        static_assert(!omits_a_member<Plain>(),
-                      "BOOST_DESCRIBE_STRUCT must list every base and member of a cached struct");
+        static_assert(!omits_a_member<Plain>(), "serial_router: BOOST_DESCRIBE_STRUCT must list "
+                                                "every base and member of a cached struct");
         return [&]<template <class...> class List, class... Member>(List<Member...>) {
             return std::tie(record.*Member::pointer...);
         }(Members<Plain>{});

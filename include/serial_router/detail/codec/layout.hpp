@@ -60,7 +60,8 @@ private:
 ///     static bool read(ByteReader&, T& fresh);
 template <class T>
 struct Layout {
-    static_assert(!std::same_as<T, T>, "this type needs BOOST_DESCRIBE_STRUCT or an sr::Codec");
+    static_assert(!std::same_as<T, T>,
+                  "serial_router: this type needs BOOST_DESCRIBE_STRUCT or an sr::Codec");
 };
 
 /// A field whose type has the user's own `Codec`.
@@ -85,8 +86,12 @@ struct UserLayout {
     }
 };
 
+/// Tells the primary `Codec` from a specialization.
 template <class T>
-concept BuiltIn = requires { typename Codec<T>::built_in; };
+struct BuiltInCodec {};
+
+template <class T>
+concept BuiltIn = std::derived_from<Codec<T>, BuiltInCodec<T>>;
 
 template <class T>
 using LayoutOf = std::conditional_t<BuiltIn<T>, Layout<T>, UserLayout<T>>;
@@ -94,7 +99,9 @@ using LayoutOf = std::conditional_t<BuiltIn<T>, Layout<T>, UserLayout<T>>;
 template <class T, class... Enclosing>
 constexpr void describe_type(Fingerprint& print) {
     constexpr bool recursive = (std::same_as<T, Enclosing> || ...);
-    static_assert(!recursive, "a type that contains itself needs an sr::Codec, to bound its depth");
+    static_assert(
+        !recursive,
+        "serial_router: a type that contains itself needs an sr::Codec, to bound its depth");
     if constexpr (!recursive) {
         LayoutOf<T>::template describe<T, Enclosing...>(print);
     }

@@ -82,8 +82,9 @@ struct Layout<T> : ConvertedLayout<T, std::underlying_type_t<T>, Layout<T>> {
     static constexpr bool described = boost::describe::has_describe_enumerators<T>::value;
     // Without a fixed underlying type, to cast an arbitrary number is undefined behaviour.
     static constexpr bool holds_any_number = requires { T{Raw{}}; };
-    static_assert(holds_any_number || described,
-                  "a cached enum needs `class`, an underlying type or BOOST_DESCRIBE_ENUM");
+    static_assert(
+        holds_any_number || described,
+        "serial_router: a cached enum needs `class`, an underlying type or BOOST_DESCRIBE_ENUM");
 
     template <class...>
     static constexpr void describe(Fingerprint& print) {
