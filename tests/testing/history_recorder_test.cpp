@@ -88,7 +88,8 @@ TEST_CASE("threads of two recorders leave one linearizable history") {
     std::atomic<std::int64_t> row = 0;
     std::array<std::stringstream, 2> journals;
     std::array recorders{HistoryRecorder{0, journals[0]}, HistoryRecorder{1, journals[1]}};
-    recorders[0].begin_write(7, 0).acknowledged();
+    // So the first journal makes no sense alone, in whatever order the threads run.
+    recorders[1].begin_write(7, 0).acknowledged();
     {
         std::array<std::jthread, 4> threads;
         for (std::size_t i = 0; std::jthread & thread : threads) {
