@@ -28,6 +28,7 @@ enum class PlainBug : std::uint8_t {
     erase_does_nothing,
     ttl_ignored,
     clear_misses_keys,
+    copy_outlives_entry,
 };
 
 struct BuggyCache : FakeCache<int, int> {
@@ -40,6 +41,11 @@ struct BuggyCache : FakeCache<int, int> {
         }
         ttl = bug == ttl_overflows && ttl == Duration::max() ? -1ms : ttl;
         FakeCache::set(key, entry, bug == ttl_ignored ? 1h : ttl);
+    }
+
+    static bool has_local_copies() { return true; }
+    std::optional<Entry> get_local(int key) {
+        return bug == copy_outlives_entry ? Entry{samples.values[0]} : peek(key);
     }
 
     void clear() { bug == clear_misses_keys ? evict(1) : FakeCache::clear(); }
@@ -60,6 +66,7 @@ TEST_CASE("the fake cache conforms, and each plain cache clause catches its bug"
          {erase_flushes, "keys are kept apart"},
          {erase_does_nothing, "erase removes an entry"},
          {clear_misses_keys, "clear drops every entry"},
+         {copy_outlives_entry, "a local copy goes with its entry"},
          {ttl_ignored, "an entry is gone after its ttl"}},
         [](PlainBug bug, const ConformanceOptions& options) {
             BuggyCache cache;
@@ -93,6 +100,7 @@ enum class SharedBug : std::uint8_t {
     unmark_needs_mark,
     replies_reversed,
     no_epoch,
+    copy_outlives_entry,
 };
 
 struct BuggySharedCache : FakeSharedCache<int, int> {
@@ -171,6 +179,11 @@ struct BuggySharedCache : FakeSharedCache<int, int> {
         }
     }
 
+    static bool has_local_copies() { return true; }
+    std::optional<Entry> get_local(int key) {
+        return bug == copy_outlives_entry ? Entry{samples.values[0]} : peek(key);
+    }
+
     void clear() { bug == erase_drops_marks ? flush() : Base::clear(); }
 
     void erase_many(std::span<const int> keys) {
@@ -208,6 +221,7 @@ TEST_CASE("the fake shared cache conforms, and each shared cache clause catches 
          {replies_reversed, "a batch is answered key by key, in order"},
          {mark_first_key_only, "a batch acts on all of its keys"},
          {erase_drops_marks, "clear drops entries and leases, and leaves marks"},
+         {copy_outlives_entry, "a local copy goes with its entry"},
          {no_epoch, "of a snapshot only the marks count"}},
         [](SharedBug bug, ConformanceOptions options) {
             BuggySharedCache cache;

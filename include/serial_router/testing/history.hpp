@@ -44,4 +44,11 @@ struct Operation {
 /// Operations in any order, so that histories merge by concatenation. Every key starts with no row.
 using History = std::vector<Operation>;
 
+/// What a check makes of a history, from best to worst.
+enum class Verdict : std::uint8_t {
+    holds,
+    undecided, ///< Too many concurrent writes repeat the same values.
+    violated,
+};
+
 } // namespace serial_router::testing

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <serial_router/adapter_context.hpp>
+#include <serial_router/cache.hpp>
+#include <serial_router/detail/adapter_traits.hpp>
 #include <serial_router/detail/awaited.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -42,17 +44,16 @@ public:
                 adapter.reset(new Adapter(source()));
             }
         } else {
-            static_assert(
-                requires { requires Adapter::thread_safe; } ||
-                    requires { requires Adapter::in_process; },
-                "declare thread_safe = true, or pass a function that makes the adapter");
+            static_assert(serial_router::detail::ThreadSafe<Adapter> || InProcess<Adapter>,
+                          "serial_router: declare thread_safe = true, or pass a function that "
+                          "makes the adapter");
             if constexpr (std::is_lvalue_reference_v<Source>) {
                 adapters_.fill(std::shared_ptr<Adapter>(std::shared_ptr<void>{}, &source));
             } else {
                 adapters_.fill(std::make_shared<Adapter>(std::forward<Source>(source)));
             }
         }
-        if constexpr (requires(Adapter& a, const AdapterContext& c) { a.attach(c); }) {
+        if constexpr (serial_router::detail::Attaches<Adapter>) {
             const AdapterContext context{context_.get_executor(), std::chrono::minutes{3},
                                          std::chrono::minutes{1}, [](const Event& /*event*/) {}};
             for_each_adapter([&](Adapter& adapter) { adapter.attach(context); });
@@ -80,7 +81,7 @@ public:
 
     /// Detaches the adapter, and says whether its executor then ran out of work in time.
     [[nodiscard]] bool detach(std::chrono::milliseconds patience) {
-        if constexpr (requires(Adapter& a) { a.detach(); }) {
+        if constexpr (serial_router::detail::Detaches<Adapter>) {
             for_each_adapter([](Adapter& adapter) { adapter.detach(); });
         }
         work_.reset();

@@ -134,6 +134,13 @@ public:
         return host_.call(caller, member);
     }
 
+    /// What a router would get for the first key, from a cache that `KeepsLocalCopies`.
+    std::optional<Entry<Value>> local_copy() {
+        return call([this](auto& cache) {
+            return cache.has_local_copies() ? cache.get_local(key()) : std::nullopt;
+        });
+    }
+
     [[nodiscard]] const ConformanceOptions& options() const { return options_; }
     [[nodiscard]] const auto& keys() const { return samples_.keys; }
     [[nodiscard]] const Key& key(std::size_t index = 0) const { return samples_.keys.at(index); }

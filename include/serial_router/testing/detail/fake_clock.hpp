@@ -1,5 +1,7 @@
 #pragma once
 
+#include <serial_router/detail/time.hpp>
+
 #include <chrono>
 #include <functional>
 #include <utility>
@@ -19,9 +21,7 @@ public:
 
     /// When something that lives for `ttl` from now is gone. Saturates.
     [[nodiscard]] TimePoint expiry(std::chrono::milliseconds ttl) const {
-        const TimePoint start = now();
-        const auto room = std::chrono::floor<std::chrono::milliseconds>(TimePoint::max() - start);
-        return ttl < room ? start + ttl : TimePoint::max();
+        return serial_router::detail::after(now(), ttl);
     }
 
 private:

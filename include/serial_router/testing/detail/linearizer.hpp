@@ -1,6 +1,7 @@
 #pragma once
 
 #include <serial_router/testing/detail/open_steps.hpp>
+#include <serial_router/testing/history.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -11,15 +12,7 @@
 #include <utility>
 #include <vector>
 
-namespace serial_router::testing {
-
-enum class Verdict : std::uint8_t {
-    holds,
-    undecided, ///< Too many concurrent writes repeat the same values.
-    violated,
-};
-
-namespace detail {
+namespace serial_router::testing::detail {
 
 /// Decides whether the steps of one key are linearizable.
 ///
@@ -303,5 +296,4 @@ private:
     SlotSet difference_;
 };
 
-} // namespace detail
-} // namespace serial_router::testing
+} // namespace serial_router::testing::detail

@@ -59,6 +59,14 @@ private:
                 expect_equal("get of keys[1]", get(key(1)), std::nullopt);
             });
         }
+        if constexpr (KeepsLocalCopies<C, Key, Value>) {
+            clause("a local copy goes with its entry", [&] {
+                set(key(), {value(0)}, long_ttl);
+                get(key(), Caller::first);
+                erase(key());
+                expect_equal("get_local after erase", this->local_copy(), std::nullopt);
+            });
+        }
         clause("an entry is gone after its ttl", [&] {
             set(key(0), {value(0)}, short_ttl);
             set(key(1), {value(0)}, long_ttl);

@@ -39,22 +39,25 @@ public:
             }
             erase(keys());
         };
-        return this->run([&](Caller caller) { get_many(keys(), caller); }, reset,
-                         [&] {
-                             lease_clauses();
-                             fill_clauses();
-                             mark_clauses();
-                             expiry_clauses();
-                             batch_clauses();
-                             if constexpr (Clears<C>) {
-                                 clause("clear drops entries and leases, and leaves marks",
-                                        [&] { check_clear(); });
-                             }
-                             if (this->options().restart_from_snapshot) {
-                                 clause("of a snapshot only the marks count",
-                                        [&] { check_snapshot(); });
-                             }
-                         });
+        return this->run(
+            [&](Caller caller) { get_many(keys(), caller); }, reset,
+            [&] {
+                lease_clauses();
+                fill_clauses();
+                mark_clauses();
+                expiry_clauses();
+                batch_clauses();
+                if constexpr (Clears<C>) {
+                    clause("clear drops entries and leases, and leaves marks",
+                           [&] { check_clear(); });
+                }
+                if constexpr (KeepsLocalCopies<C, Key, Value>) {
+                    clause("a local copy goes with its entry", [&] { check_local_copies(); });
+                }
+                if (this->options().restart_from_snapshot) {
+                    clause("of a snapshot only the marks count", [&] { check_snapshot(); });
+                }
+            });
     }
 
 private:
@@ -235,6 +238,21 @@ private:
         mark(new_claim(), long_ttl);
         clear();
         expect_status("after mark and clear", marked);
+    }
+
+    void check_local_copies() {
+        const auto expect_gone = [&](const std::string& what, const std::function<void()>& drop) {
+            cache({value(0)});
+            get_many(keys(), Caller::first);
+            drop();
+            expect_equal("get_local after " + what, this->local_copy(), std::nullopt);
+        };
+        expect_gone("erase_many", [&] { erase(keys()); });
+        expect_gone("unmark", [&] { unmark(new_claim()); });
+        if constexpr (Clears<C>) {
+            expect_gone("clear", [&] { call([](C& cache) { return cache.clear(); }); });
+        }
+        expect_gone("mark", [&] { mark(new_claim(), long_ttl); });
     }
 
     void check_snapshot() {
