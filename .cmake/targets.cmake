@@ -82,7 +82,7 @@ endmacro()
 
 # Boost.Redis has one source file, which a program must compile exactly once.
 function(serial_router_add_boost_redis)
-    set(source "${CMAKE_CURRENT_BINARY_DIR}/serial_router_boost_redis.cpp")
+    set(source "${CMAKE_BINARY_DIR}/serial_router_boost_redis.cpp")
     file(CONFIGURE OUTPUT "${source}" CONTENT "#include <boost/redis/src.hpp>\n")
     add_library(serial_router_boost_redis STATIC EXCLUDE_FROM_ALL "${source}")
     target_link_libraries(serial_router_boost_redis PRIVATE ${ARGN})
@@ -103,7 +103,7 @@ function(serial_router_define_target name include_directory)
         serial_router_use_boost(${serial_router_oldest_boost}
             HEADERS ${serial_router_core_boost_libraries})
     elseif(name STREQUAL "sqlite")
-        serial_router_use_package(SQLite3 3.35 SQLite::SQLite3 "SQLite")
+        serial_router_use_package(SQLite3 3.37 SQLite::SQLite3 "SQLite")
     elseif(name STREQUAL "postgres")
         serial_router_use_package(PostgreSQL 14 PostgreSQL::PostgreSQL "libpq")
     elseif(name STREQUAL "mysql")

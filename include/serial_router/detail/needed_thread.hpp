@@ -4,6 +4,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/config.hpp>
 
 #include <typeinfo>
 
@@ -11,8 +12,9 @@ namespace serial_router::detail {
 
 class Scheduler;
 
-/// While one exists, this thread is doing work that `router` cannot go on without.
-class Serving {
+/// While one exists, this thread is doing work that `router` cannot go on without. It is visible
+/// so that shared libraries agree on that.
+class BOOST_SYMBOL_VISIBLE Serving {
 public:
     explicit Serving(const Scheduler* router) noexcept : router_(router), outer_(innermost()) {
         innermost() = this;

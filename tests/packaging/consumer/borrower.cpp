@@ -1,5 +1,5 @@
-#include "shared_router.hpp"
+#include "shop.hpp"
 
-long borrower_get(Router& router, long key) {
-    return router.get(key).value();
+int borrowed_stock(LocalRouter& router, long sku) {
+    return router.get(sku).value_or(Product{}).stock;
 }

@@ -1,5 +1,0 @@
-#include "stock.hpp"
-
-int main() {
-    return sell_one(sr::MemoryCache<long, int>{});
-}
