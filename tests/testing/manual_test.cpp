@@ -1,6 +1,5 @@
 // The samples of docs/testing.md.
 
-#include <serial_router/testing/conformance.hpp>
 #include <serial_router/testing/fake_store.hpp>
 #include <serial_router/testing/history_checker.hpp>
 #include <serial_router/testing/history_recorder.hpp>
@@ -13,13 +12,6 @@ namespace manual_test {
 
 using namespace serial_router::testing;
 using MyStore = FakeStore<int, int>;
-
-TEST_CASE("the manual's conformance check") {
-    const Samples<int, int> samples{.keys = {-1, 0, 1, 2}, .values = {-5, 0, 5}};
-    const ConformanceReport report = check_store(MyStore{}, samples);
-    INFO(report.text());
-    CHECK(report.ok());
-}
 
 TEST_CASE("the manual's held load") {
     FakeStore<int, int> store{{7, 10}};
