@@ -3,17 +3,15 @@
 #include "hits.hpp"
 #include "memory_cache/lru.hpp"
 #include "support/comparison.hpp"
+#include "support/footprint.hpp"
 #include "support/keys.hpp"
 #include "support/timing.hpp"
 
 #include <serial_router/memory_cache.hpp>
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <string>
 #include <vector>
 
@@ -70,13 +68,6 @@ inline void compare_with_lru() {
     compare_call(comparison, "get that misses", 20 * bound,
                  [](auto& cache, std::int64_t key) { keep(cache.get(-key - 1)); });
     comparison.finish();
-}
-
-inline double resident_bytes() {
-    double total_pages = 0;
-    double resident_pages = 0;
-    std::ifstream{"/proc/self/statm"} >> total_pages >> resident_pages;
-    return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
 template <class Value>

@@ -3,6 +3,7 @@
 #include "support/statistics.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -21,11 +22,17 @@ enum class Better : std::uint8_t { higher, lower };
 using Round = std::function<double()>;
 
 /// Runs the contenders in turn, so that a change in the machine's speed hits all alike, and gives
-/// the median of each. A first round warms up and is dropped; who goes first rotates.
-inline std::vector<double> interleaved_medians(const std::vector<Round>& contenders,
-                                               std::size_t rounds) {
+/// the median of each. A first round warms up and is dropped; who goes first rotates. Past
+/// `patience`, it stops as soon as each has a figure.
+inline std::vector<double>
+interleaved_medians(const std::vector<Round>& contenders, std::size_t rounds,
+                    std::chrono::duration<double> patience = std::chrono::hours{1}) {
+    const auto end = std::chrono::steady_clock::now() + patience;
     std::vector<std::vector<double>> figures(contenders.size());
     for (std::size_t round = 0; round <= rounds; ++round) {
+        if (round > 1 && std::chrono::steady_clock::now() > end) {
+            break;
+        }
         for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
             const std::size_t contender = (round + turn) % contenders.size();
             const double figure = contenders[contender]();

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -18,11 +19,11 @@
 
 namespace bench {
 
-/// The baseline's PostgreSQL client: one prepared statement of one key per request, on libpq in
+/// The baseline's PostgreSQL client: one prepared statement per request, on libpq in
 /// pipeline mode, driven by the caller's context.
 class PipelinedPostgres {
 public:
-    /// Gets the statement's one value.
+    /// Gets the statement's one value, which is empty if it gave no row.
     using Done = std::function<void(std::string_view)>;
 
     /// A write commits by itself. Reads that are sent together share one sync, which is faster.
@@ -36,7 +37,12 @@ public:
     }
 
     void send(std::int64_t key, Done done) {
-        connections_[++sent_ % connections_.size()].send(key, std::move(done));
+        const std::string text = std::to_string(key);
+        send({text.c_str()}, std::move(done));
+    }
+
+    void send(std::initializer_list<const char*> parameters, Done done) {
+        connections_[++sent_ % connections_.size()].send(parameters, std::move(done));
     }
 
 private:
@@ -45,17 +51,15 @@ private:
         Connection(boost::asio::io_context& io, const std::string& url, const char* sql,
                    Statement kind)
             : handle_(PQconnectdb(url.c_str()), &PQfinish), socket_(io), kind_(kind) {
-            const Result prepared(PQprepare(handle_.get(), "", sql, 1, nullptr), &PQclear);
+            const Result prepared(PQprepare(handle_.get(), "", sql, 0, nullptr), &PQclear);
             require(PQresultStatus(prepared.get()) == PGRES_COMMAND_OK &&
                     PQenterPipelineMode(handle_.get()) == 1);
             socket_.assign(::dup(PQsocket(handle_.get())));
         }
 
-        void send(std::int64_t key, Done done) {
-            const std::string text = std::to_string(key);
-            const char* parameter = text.c_str();
-            require(PQsendQueryPrepared(handle_.get(), "", 1, &parameter, nullptr, nullptr, 0) ==
-                    1);
+        void send(std::initializer_list<const char*> parameters, Done done) {
+            require(PQsendQueryPrepared(handle_.get(), "", static_cast<int>(parameters.size()),
+                                        parameters.begin(), nullptr, nullptr, 0) == 1);
             waiting_.push_back(std::move(done));
             if (kind_ == Statement::write) {
                 sync();
@@ -66,6 +70,13 @@ private:
 
     private:
         using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+        static std::string_view value_of(const PGresult* result) {
+            if (PQntuples(result) == 0) {
+                return {};
+            }
+            return {PQgetvalue(result, 0, 0), static_cast<std::size_t>(PQgetlength(result, 0, 0))};
+        }
 
         void require(bool holds) const {
             if (!holds) {
@@ -98,10 +109,10 @@ private:
                 if (result && PQresultStatus(result.get()) == PGRES_PIPELINE_SYNC) {
                     --unanswered_syncs_;
                 } else if (result) {
-                    require(PQntuples(result.get()) == 1);
+                    require(PQresultStatus(result.get()) != PGRES_FATAL_ERROR);
                     const Done done = std::move(waiting_.front());
                     waiting_.pop_front();
-                    done(PQgetvalue(result.get(), 0, 0));
+                    done(value_of(result.get()));
                 }
             }
             if (--unanswered_syncs_ > 0) {

@@ -28,16 +28,16 @@ public:
         }
     }
 
-    /// Sends `command key arguments...`, then calls `done(const std::optional<std::string>&)`.
+    /// Sends `command arguments...`, then calls `done(std::optional<std::string>&)`.
     template <class Done, class... Argument>
-    void send(Done done, std::string_view command, std::int64_t key, const Argument&... arguments) {
+    void send(Done done, std::string_view command, const Argument&... arguments) {
         if (spare_.empty()) {
             spare_.push_back(&exchanges_.emplace_back());
         }
         Exchange* exchange = spare_.back();
         spare_.pop_back();
         exchange->request.clear();
-        exchange->request.push(command, key, arguments...);
+        exchange->request.push(command, arguments...);
         std::get<0>(exchange->response) = std::nullopt;
         connections_[++sent_ % connections_.size()].async_exec(
             exchange->request, exchange->response,
@@ -48,6 +48,27 @@ public:
                 }
                 done(std::get<0>(exchange->response).value());
                 spare_.push_back(exchange);
+            });
+    }
+
+    /// Sends one `MGET`, then calls `done(std::vector<std::optional<std::string>>&)`.
+    template <class Done, class Keys>
+    void get_many(Done done, const Keys& keys) {
+        struct Many {
+            boost::redis::request request;
+            boost::redis::response<std::vector<std::optional<std::string>>> response;
+        };
+        auto owner = std::make_unique<Many>();
+        Many& many = *owner;
+        many.request.push_range("MGET", keys);
+        connections_[++sent_ % connections_.size()].async_exec(
+            many.request, many.response,
+            [owner = std::move(owner), done = std::move(done)](boost::system::error_code error,
+                                                               std::size_t) mutable {
+                if (error) {
+                    throw boost::system::system_error(error);
+                }
+                done(std::get<0>(owner->response).value());
             });
     }
 

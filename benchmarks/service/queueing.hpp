@@ -1,0 +1,157 @@
+#pragma once
+
+// What an open loop shows: latency at fixed rates, overload, and a stuck key. Each takes words of a
+// matrix label, which replace those of the usual cell.
+
+#include "service/database.hpp"
+#include "service/open_loop.hpp"
+#include "service/site.hpp"
+#include "support/arguments.hpp"
+#include "support/comparison.hpp"
+#include "support/footprint.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace service::queueing {
+
+using namespace std::chrono_literals;
+using Arrivals = std::vector<OpenLoop::Arrival>;
+
+inline Cell usual_cell(bench::Arguments& arguments) {
+    Cell cell{"get,put,5%,redis_int,postgres,100B,128c,zipf,0ms"};
+    for (const std::string& words : arguments.take_rest()) {
+        cell.set(words);
+    }
+    cell.set("callback");
+    return cell;
+}
+
+inline double peak_rate(Site& site, Client& client) {
+    return bench::interleaved_medians({[&] { return site.rate(client, 300ms); }}, 3).front();
+}
+
+/// In milliseconds, over every key but `left_out`.
+inline double latency(const Arrivals& arrivals, double fraction, std::int64_t left_out = -1) {
+    std::vector<double> latencies;
+    for (const auto& arrival : arrivals) {
+        if (arrival.key != left_out) {
+            if (arrival.failed) {
+                throw std::runtime_error{"a request failed"};
+            }
+            latencies.push_back(1e3 * (arrival.finished - arrival.due));
+        }
+    }
+    return bench::percentile(latencies, fraction);
+}
+
+inline void latency_at_fixed_rates(bench::Arguments arguments) {
+    Servers servers;
+    Site site{servers, usual_cell(arguments), bench::fresh_seed()};
+    const std::array clients{&site.add_router(), &site.add_cache_aside()};
+    const double peak = peak_rate(site, *clients[1]);
+    constexpr std::size_t rounds = 5;
+    bench::Comparison table({.name = "open_loop",
+                             .unit = "milliseconds, at a share of cache-aside's peak rate",
+                             .contenders = {"SerialRouter", "cache-aside"},
+                             .better = bench::Better::lower,
+                             .rounds = rounds});
+    for (const int percent : {10, 25, 50, 75}) {
+        const double rate = peak * percent / 100;
+        std::array<std::vector<double>, 2> p50s;
+        const auto round = [&](std::size_t i) -> bench::Round {
+            return [&, i] {
+                const Arrivals arrivals = OpenLoop{*clients[i], site.stream(), rate, 300ms}.run();
+                p50s[i].push_back(latency(arrivals, 0.5));
+                return latency(arrivals, 0.99);
+            };
+        };
+        const std::string label = " at " + std::to_string(percent) + "%, " +
+                                  std::to_string(std::lround(rate / 1e3)) + " k/s";
+        table.run_case("p99" + label, {round(0), round(1)});
+        table.add_case("p50" + label, {bench::median(p50s[0]), bench::median(p50s[1])});
+    }
+    table.finish();
+}
+
+/// The second half of a run at twice the peak rate, when the queues have long been full.
+inline void overload(bench::Arguments arguments) {
+    const Seconds length{arguments.take("seconds", 8.0)};
+    Servers servers;
+    Site site{servers, usual_cell(arguments), bench::fresh_seed()};
+    Client& router = site.add_router();
+    const double peak = peak_rate(site, router);
+
+    OpenLoop loop{router, site.stream(), 2 * peak, length};
+    double halfway = 0;
+    double at_end = 0;
+    loop.halfway = [&] { halfway = bench::resident_bytes() / 1e6; };
+    loop.all_sent = [&] { at_end = bench::resident_bytes() / 1e6; };
+    const Arrivals arrivals = loop.run();
+    const auto useful = std::ranges::count_if(arrivals, [&](const auto& arrival) {
+        return !arrival.failed && arrival.finished > length.count() / 2 &&
+               arrival.finished <= length.count();
+    });
+
+    bench::Comparison memory({.name = "overload_memory",
+                              .unit = "resident megabytes",
+                              .contenders = {"at the end", "halfway"},
+                              .better = bench::Better::lower,
+                              .rounds = 1});
+    memory.add_case("twice the peak rate", {at_end, halfway});
+    memory.finish();
+    bench::Comparison rates({.name = "overload",
+                             .unit = "thousand successful requests a second",
+                             .contenders = {"overloaded", "peak"},
+                             .rounds = 1});
+    const auto refused = std::ranges::count_if(arrivals, &OpenLoop::Arrival::failed);
+    rates.add_case(std::to_string(100 * refused / std::ssize(arrivals)) + "% refused",
+                   {static_cast<double>(useful) / (length.count() / 2) / 1e3, peak / 1e3});
+    rates.finish();
+}
+
+inline std::int64_t hottest_key(const Stream& stream) {
+    std::map<std::int64_t, std::size_t> counts;
+    for (std::size_t i = 0, position = 0; i < stream.size(); ++i) {
+        ++counts[*stream.take(position).keys];
+    }
+    return std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })
+        ->first;
+}
+
+/// Another session holds the lock of the most popular row for a whole round.
+inline void stuck_key(bench::Arguments arguments) {
+    const Cell cell = usual_cell(arguments);
+    if (cell[Cell::store] == "sqlite" || cell[Cell::cache].ends_with("string")) {
+        throw std::invalid_argument{"this needs a database with row locks, and integer keys"};
+    }
+    Servers servers;
+    Site site{servers, cell, bench::fresh_seed()};
+    Client& router = site.add_router();
+    const double rate = peak_rate(site, router) / 10;
+    const std::int64_t key = hottest_key(site.stream());
+    const auto holder = connect(site.database());
+    const auto round = [&](bool stuck) -> bench::Round {
+        return [&, stuck] {
+            OpenLoop loop{router, site.stream(), rate, 800ms};
+            if (stuck) {
+                holder->run_one(Statement::begin);
+                holder->run_one(Statement::lock, {key});
+                loop.all_sent = [&] { holder->run_one(Statement::commit); };
+            }
+            return latency(loop.run(), 0.99, key);
+        };
+    };
+    bench::Comparison table({.name = "stuck_key",
+                             .unit = "p99 of the other keys, in milliseconds",
+                             .contenders = {"one key stuck", "none"},
+                             .better = bench::Better::lower});
+    table.run_case(std::to_string(std::lround(rate / 1e3)) + " k/s", {round(true), round(false)});
+    table.finish();
+}
+
+} // namespace service::queueing
