@@ -64,16 +64,32 @@ TEST_CASE("a URL gives the address, the user and the database") {
     using sr::detail::redis::parse_endpoint;
     const auto full = parse_endpoint("REDISS://us%3Aer:p%40ss:word@[::1]:7000/15");
     CHECK(full.tls);
-    CHECK(full.user == "us:er");
-    CHECK(full.password == "p@ss:word");
-    CHECK(full.host == "::1");
-    CHECK(full.label == "[::1]:7000");
+    CHECK(full.login.user == "us:er");
+    CHECK(full.login.password == "p@ss:word");
+    CHECK(full.addresses.at(0).host == "::1");
+    CHECK(full.addresses.at(0).label() == "[::1]:7000");
     CHECK(full.database == 15);
     const auto bare = parse_endpoint("redis://localhost/");
     CHECK_FALSE(bare.tls);
-    CHECK(bare.label == "localhost:6379");
-    CHECK(bare.user.empty());
+    CHECK(bare.addresses.at(0).label() == "localhost:6379");
+    CHECK(bare.login.user.empty());
     CHECK(bare.database == 0);
+}
+
+TEST_CASE("a URL lists sentinels, or nodes of a cluster") {
+    using sr::detail::redis::Address;
+    using sr::detail::redis::parse_endpoint;
+    using sr::detail::redis::Topology;
+    const auto watched = parse_endpoint("rediss+sentinel://:a,b@one,[::1]:7,two:8/my%20shop/2");
+    CHECK(watched.topology == Topology::sentinel);
+    CHECK(watched.tls);
+    CHECK(watched.login.password == "a,b");
+    CHECK(watched.addresses == std::vector<Address>{{"one", 26379}, {"::1", 7}, {"two", 8}});
+    CHECK(watched.primary_name == "my shop");
+    CHECK(watched.database == 2);
+    const auto cluster = parse_endpoint("redis+cluster://one,two:7000");
+    CHECK(cluster.topology == Topology::cluster);
+    CHECK(cluster.addresses == std::vector<Address>{{"one", 6379}, {"two", 7000}});
 }
 
 TEST_CASE("a bad URL is refused with its fault, and without its password") {
@@ -91,6 +107,13 @@ TEST_CASE("a bad URL is refused with its fault, and without its password") {
         {"redis://localhost/-1", "database"},
         {"redis://localhost/1/2", "database"},
         {"redis://localhost/99999999999", "database"},
+        {"redis+other://:s3cret@localhost", "scheme"},
+        {"redis://:s3cret@one,two", "several hosts"},
+        {"redis+cluster://:s3cret@one,", "no host"},
+        {"redis+cluster://:s3cret@one,two:0", "port"},
+        {"redis+cluster://:s3cret@one/1", "database 0"},
+        {"redis+sentinel://:s3cret@one,two", "name"},
+        {"redis+sentinel://one/shop/s3cret", "database"},
         {"redis://localhost?password=s3cret", "query"},
     }));
     CAPTURE(url);
@@ -106,6 +129,14 @@ TEST_CASE("senseless options are refused") {
     CHECK_THAT(refusal(url, {.ca_file = "missing.pem"}), ContainsSubstring("ca_file missing.pem"));
     CHECK_THAT(refusal(url, {.certificate_file = "a"}), ContainsSubstring("together"));
     CHECK_THAT(refusal("redis://localhost", {.ca_file = "a"}), ContainsSubstring("rediss://"));
+    CHECK_THAT(refusal(url, {.sentinel_password = "a"}), ContainsSubstring("redis+sentinel://"));
+    const auto near_refusal = [&](sr::NearCache limits) {
+        return refusal(url, {.near_cache = limits});
+    };
+    CHECK_THAT(near_refusal({.max_entries = 0}), ContainsSubstring("max_entries"));
+    CHECK_THAT(near_refusal({.max_bytes = 0}), ContainsSubstring("max_bytes"));
+    CHECK_THAT(near_refusal({.max_staleness = 0ms}), ContainsSubstring("max_staleness"));
+    CHECK_THAT(near_refusal({.max_staleness = never}), ContainsSubstring("max_staleness"));
     CHECK_THROWS_AS(TextCache(url, ""), std::invalid_argument);
 }
 
@@ -130,7 +161,7 @@ TEST_CASE("a server that quotes an unknown command does not reveal the password"
 TEST_CASE("the documented ACL is enough, in a numbered database") {
     const RedisServer server({"--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"});
     server.cli({"ACL", "SETUSER", "shop", "on", ">s3cret", "~sr:*", "+select", "+info", "+mget",
-                "+eval", "+exists", "+set", "+pexpire", "+unlink", "+time", "+scan"});
+                "+eval", "+evalsha", "+set", "+pexpire", "+unlink", "+time", "+scan"});
     Hosted redis(url_with("shop:s3cret", server) + "/3");
     const Claim own = claim("k");
     CHECK(redis.lease(own) == LeaseStatus::granted);
@@ -147,8 +178,8 @@ TEST_CASE("the documented ACL is enough, in a numbered database") {
     CHECK(redis.events(EventKind::cache_error).empty());
 
     CHECK_THAT(Hosted(server.url() + "/99").failure(), ContainsSubstring("DB index"));
-    server.cli({"ACL", "SETUSER", "shop", "-eval"});
-    CHECK_THAT(failure_of([&] { redis.erase("k"); }), ContainsSubstring("'eval'"));
+    server.cli({"ACL", "SETUSER", "shop", "-evalsha"});
+    CHECK_THAT(failure_of([&] { redis.erase("k"); }), ContainsSubstring("'evalsha'"));
     CHECK(redis.get("k") == hit("v"));
     server.cli({"ACL", "SETUSER", "shop", "-info"});
     CHECK_THAT(Hosted(url_with("shop:s3cret", server)).failure(), ContainsSubstring("'info'"));
@@ -185,9 +216,9 @@ TEST_CASE("TLS presents the client's certificate") {
 
 TEST_CASE("TLS tells the server which host name it wants") {
     const sr::detail::redis::Settings settings("rediss://localhost", {});
-    auto context = settings.tls_context();
-    const std::unique_ptr<SSL, decltype(&SSL_free)> stream(SSL_new(context.native_handle()),
+    const std::unique_ptr<SSL, decltype(&SSL_free)> stream(SSL_new(settings.tls()->native_handle()),
                                                            &SSL_free);
+    REQUIRE(sr::detail::redis::expect_host(stream.get(), "localhost"));
     BIO* sent = BIO_new(BIO_s_mem());
     SSL_set_bio(stream.get(), BIO_new(BIO_s_mem()), sent);
     SSL_connect(stream.get());

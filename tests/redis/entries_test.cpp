@@ -45,8 +45,12 @@ TEST_CASE("RedisCache keeps the contract of a shared cache") {
         .keys = {"", "a b\r\n\0{c}*"s, "#", std::string(5000, 'k')},
         .values = {"", "\365M\0\r\n"s, std::string(100'000, 'v')}};
     sr::testing::ConformanceOptions options;
+    sr::RedisOptions own_options;
     std::optional<sr::RedisConnection> shared;
     SECTION("with a connection each") {}
+    SECTION("with a near cache") {
+        own_options.near_cache.emplace();
+    }
     SECTION("on a shared connection, and across a restart") {
         shared.emplace(server.url());
         options.restart_from_snapshot = [&] {
@@ -55,7 +59,7 @@ TEST_CASE("RedisCache keeps the contract of a shared cache") {
         };
     }
     const auto make = [&] {
-        return shared ? TextCache(*shared, "test") : TextCache(server.url(), "test");
+        return shared ? TextCache(*shared, "test") : TextCache(server.url(), "test", own_options);
     };
     const auto report = sr::testing::check_cache(make, samples, options);
     INFO(report.text());
@@ -77,7 +81,7 @@ TEST_CASE("an entry is one string in the documented format, read by MGET alone")
     server.cli({"CONFIG", "RESETSTAT"});
     CHECK(redis.get("k") == hit("hi"));
     CHECK(calls_of(server, "mget") == 1);
-    CHECK(calls_of(server, "eval") == 0);
+    CHECK(calls_of(server, "evalsha") == 0);
 }
 
 TEST_CASE("no two pairs of name and key share a Redis key") {

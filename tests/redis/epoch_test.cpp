@@ -123,6 +123,7 @@ TEST_CASE("a replica takes no mark, even a writable one, until it is promoted") 
     Hosted redis(server.url());
     redis.await_up();
     server.cli({"REPLICAOF", "127.0.0.1", std::to_string(absent_primary.number())});
+    std::this_thread::sleep_for(EpochTrust::term);
     CHECK_THAT(failure_of([&] { redis.mark(claim("k")); }), ContainsSubstring("replica"));
     CHECK_THAT(Hosted(server.url()).failure(), ContainsSubstring("replica"));
     server.cli({"REPLICAOF", "NO", "ONE"});
@@ -135,6 +136,8 @@ TEST_CASE("an epoch is trusted for one term from when it was asked for") {
     EpochTrust trust;
     CHECK_FALSE(trust.lasts(asked));
     CHECK_FALSE(trust.will_last(asked));
+    trust.note_question(asked);
+    CHECK_FALSE(trust.lasts(asked));
     trust.confirm({}, asked);
     CHECK(trust.lasts(asked + EpochTrust::term - 1ns));
     CHECK_FALSE(trust.lasts(asked + EpochTrust::term));

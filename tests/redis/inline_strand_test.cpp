@@ -75,6 +75,27 @@ TEST_CASE("a busy strand lets other work run, and survives a function that throw
     CHECK(ran);
 }
 
+TEST_CASE("a turn's tail runs once the strand is free, and only if the executor began the turn") {
+    namespace redis = serial_router::detail::redis;
+    boost::asio::io_context context;
+    const auto turns = std::make_shared<redis::TurnQueue>(context.get_executor());
+    std::vector<int> order;
+    const auto tail = [&] {
+        turns->run([&] { order.push_back(turns->has_room_for_tail() ? -1 : 2); },
+                   redis::Start::nested);
+        order.push_back(3);
+    };
+    turns->run(
+        [&] {
+            REQUIRE(turns->has_room_for_tail());
+            turns->set_tail(tail);
+            order.push_back(turns->has_room_for_tail() ? -1 : 1);
+        },
+        redis::Start::later);
+    context.run();
+    CHECK(order == std::vector{1, 2, 3});
+}
+
 TEST_CASE("functions that wait in a strand are destroyed with its context") {
     const auto owned = std::make_shared<int>();
     {

@@ -41,6 +41,42 @@ TEST_CASE("calls fail at once while the server is stopped, and work again once i
     CHECK_THAT(redis.await_event(EventKind::cache_error), ContainsSubstring("refused"));
 }
 
+TEST_CASE("each of a host's addresses gets its turn") {
+    namespace redis = sr::detail::redis;
+    struct Greeter final : redis::Stream {
+        Greeter(const asio::any_io_executor& executor, std::string& outcome)
+            : Stream(std::make_shared<redis::TurnQueue>(executor), nullptr), heard(&outcome) {
+            unsent().push({"PING"});
+        }
+        std::size_t on_bytes(std::string_view bytes) override {
+            *heard = bytes;
+            close();
+            return 0;
+        }
+        void on_lost(ErrorCode error) override { *heard = error.message(); }
+        std::string* heard;
+    };
+    const auto greet = [](const std::vector<std::uint16_t>& ports, std::size_t first) {
+        std::vector<asio::ip::tcp::endpoint> endpoints;
+        endpoints.reserve(ports.size());
+        for (const std::uint16_t port : ports) {
+            endpoints.emplace_back(asio::ip::address_v4::loopback(), port);
+        }
+        asio::io_context context;
+        std::string outcome;
+        std::make_shared<Greeter>(context.get_executor(), outcome)->connect(endpoints, first);
+        context.run();
+        return outcome;
+    };
+    const support::Port closed;
+    const RedisServer server;
+    const RedisServer frozen;
+    frozen.freeze();
+    CHECK(greet({closed.number(), server.port()}, 0) == "+PONG\r\n");
+    CHECK(greet({frozen.port(), server.port()}, 1) == "+PONG\r\n");
+    CHECK_THAT(greet({closed.number(), closed.number()}, 0), ContainsSubstring("refused"));
+}
+
 TEST_CASE("a frozen server costs one timeout, not one for each call") {
     const RedisServer server;
     constexpr auto timeout = 200ms;
@@ -93,7 +129,7 @@ TEST_CASE("a command whose reply is lost is not sent again") {
     proxy.heal();
     CHECK_THAT(failure_of([&] { lease.get(); }), ContainsSubstring("connection was lost"));
     redis.await_up();
-    CHECK(calls_of(server, "eval") == 1);
+    CHECK(calls_of(server, "set") == 1);
     CHECK_FALSE(redis.fill(lost, "stale"));
 }
 

@@ -43,7 +43,8 @@ TEST_CASE("nothing is cached while any write is open, whatever deletes are sent"
     auto open = b.router.begin_write(1);
     a.router.put(1, 9);
     // Two marks, an unmark and the second delete.
-    REQUIRE(eventually([&] { return calls_of(service.redis, "eval") >= 4; }));
+    REQUIRE(eventually([&] { return calls_of(service.redis, "evalsha") >= 4; }));
+    a.await_idle();
     for (int read = 0; read < 3; ++read) {
         CHECK(third.router.get(1) == 9);
         third.await_idle();

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <serial_router/adapter_context.hpp>
-#include <serial_router/adapters/detail/redis/call.hpp>
-#include <serial_router/adapters/detail/redis/commands.hpp>
+#include <serial_router/adapters/detail/redis/operation.hpp>
 #include <serial_router/error.hpp>
 #include <serial_router/event.hpp>
 
 #include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 
 #include <algorithm>
@@ -25,28 +24,32 @@ namespace serial_router::detail::redis {
     return std::make_exception_ptr(Error(errc::cache_unavailable, cause));
 }
 
-/// A coroutine that waits for a call.
+/// A coroutine that waits for an operation.
 struct Waiter {
-    const Call* call;
+    const Operation* operation;
     boost::asio::any_io_executor executor;
     boost::asio::any_completion_handler<void(std::exception_ptr)> handler;
 
-    void resume(std::exception_ptr error) {
-        boost::asio::post(executor,
-                          [resumed = std::move(handler), error = std::move(error)]() mutable {
-                              resumed(std::move(error));
-                          });
+    void resume(std::exception_ptr error, bool may_run_inline = false) {
+        auto step = [resumed = std::move(handler), error = std::move(error)]() mutable {
+            resumed(std::move(error));
+        };
+        if (may_run_inline) {
+            boost::asio::dispatch(executor, std::move(step));
+        } else {
+            boost::asio::post(executor, std::move(step));
+        }
     }
 };
 
-/// One router's use of a link. Thread-safe. The waiters live here and not in the link, so that
-/// once `close` has returned, a shared link never touches the router's executor again.
+/// One router's use of a dispatcher. Thread-safe. The waiters live here, so that once `close` has
+/// returned, a shared dispatcher never touches the router's executor again.
 class Attachment {
 public:
     static constexpr const char* closed_cause = "the RedisCache is not attached to a router";
 
-    explicit Attachment(const AdapterContext& context)
-        : timeout_(std::min(context.cache_timeout, longest_time)), report_(context.report) {}
+    Attachment(std::chrono::milliseconds timeout, std::function<void(const Event&)> report)
+        : timeout_(timeout), report_(std::move(report)) {}
 
     [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
 
@@ -62,15 +65,21 @@ public:
         waiters_.push_back(std::move(waiter));
     }
 
-    /// Resumes the call's waiter, if it still has one.
-    void complete(const Call& call, std::exception_ptr error) {
-        const std::lock_guard lock(mutex_);
-        const auto waiter = std::find_if(waiters_.begin(), waiters_.end(),
-                                         [&](const Waiter& each) { return each.call == &call; });
-        if (waiter != waiters_.end()) {
-            waiter->resume(std::move(error));
-            waiters_.erase(waiter);
+    /// Resumes the operation's waiter, if it still has one. Only a thread of the router's executor
+    /// may let it run inline.
+    void complete(const Operation& operation, std::exception_ptr error,
+                  bool may_run_inline = false) {
+        std::unique_lock lock(mutex_);
+        const auto found = std::ranges::find(waiters_, &operation, &Waiter::operation);
+        if (found == waiters_.end()) {
+            return;
         }
+        Waiter waiter = std::move(*found);
+        waiters_.erase(found);
+        if (may_run_inline) {
+            lock.unlock();
+        }
+        waiter.resume(std::move(error), may_run_inline);
     }
 
     void close() {

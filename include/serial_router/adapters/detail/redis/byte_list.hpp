@@ -11,14 +11,10 @@ namespace serial_router::detail::redis {
 class ByteList {
 public:
     [[nodiscard]] std::size_t size() const noexcept { return items_.size(); }
-    [[nodiscard]] std::size_t byte_count() const noexcept { return bytes_.size(); }
 
-    /// Empty for a null.
     [[nodiscard]] std::string_view operator[](std::size_t index) const {
         return std::string_view(bytes_).substr(items_[index].offset, items_[index].size);
     }
-
-    [[nodiscard]] bool is_null(std::size_t index) const { return items_[index].null; }
 
     void reserve(std::size_t count, std::size_t bytes_each) {
         items_.reserve(count);
@@ -30,22 +26,17 @@ public:
     void push_written(const Write& write) {
         const std::size_t offset = bytes_.size();
         write(bytes_);
-        items_.push_back({.offset = offset, .size = bytes_.size() - offset, .null = false});
+        items_.push_back({.offset = offset, .size = bytes_.size() - offset});
     }
 
     void push(std::string_view item) {
         push_written([item](std::string& out) { out.append(item); });
     }
 
-    void push_null() { items_.push_back({.offset = 0, .size = 0, .null = true}); }
-
-    void pop() { items_.pop_back(); }
-
 private:
     struct Item {
         std::size_t offset;
         std::size_t size;
-        bool null;
     };
 
     std::string bytes_;

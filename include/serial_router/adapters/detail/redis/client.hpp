@@ -3,17 +3,19 @@
 #include <serial_router/adapter_context.hpp>
 #include <serial_router/adapters/detail/redis/attachment.hpp>
 #include <serial_router/adapters/detail/redis/call.hpp>
-#include <serial_router/adapters/detail/redis/commands.hpp>
-#include <serial_router/adapters/detail/redis/link.hpp>
-#include <serial_router/adapters/detail/redis/scripts.hpp>
+#include <serial_router/adapters/detail/redis/dispatcher.hpp>
+#include <serial_router/adapters/detail/redis/operation.hpp>
 #include <serial_router/adapters/detail/redis/settings.hpp>
-#include <serial_router/adapters/detail/redis/shared_link.hpp>
+#include <serial_router/adapters/detail/redis/shared_dispatcher.hpp>
+#include <serial_router/adapters/detail/redis/tracker.hpp>
+#include <serial_router/shared_cache.hpp>
 
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/deferred.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -21,16 +23,18 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace serial_router::detail::redis {
 
-/// Takes one cache's calls to its link, between `attach` and `detach`. Thread-safe.
+/// Takes one cache's operations to its dispatcher, between `attach` and `detach`. Thread-safe.
 class Client {
 public:
-    explicit Client(Settings settings) : settings_(std::move(settings)) {}
+    explicit Client(Settings settings)
+        : settings_(std::move(settings)), tracker_(make_tracker(settings_.near_cache())) {}
 
-    explicit Client(std::shared_ptr<const SharedLink> shared)
-        : settings_(shared->settings), shared_(std::move(shared)) {}
+    explicit Client(std::shared_ptr<const SharedDispatcher> shared)
+        : settings_(shared->settings), tracker_(shared->tracker), shared_(std::move(shared)) {}
 
     Client(const Client&) = delete;
     Client(Client&&) = delete;
@@ -38,88 +42,112 @@ public:
     Client& operator=(Client&&) = delete;
     ~Client() { detach(); }
 
-    [[nodiscard]] std::size_t max_value_size() const noexcept { return settings_.max_value_size(); }
+    [[nodiscard]] const Settings& settings() const noexcept { return settings_; }
+    /// Null without a near cache.
+    [[nodiscard]] const std::shared_ptr<Tracker>& tracker() const noexcept { return tracker_; }
 
     void attach(const AdapterContext& context) {
         const std::lock_guard lock(mutex_);
-        if (link_) {
+        if (dispatcher_) {
             throw std::logic_error("serial_router: a RedisCache serves one router; to share a "
                                    "connection, give each its own cache on one RedisConnection");
         }
-        attachment_ = std::make_shared<Attachment>(context);
-        link_ = shared_ ? shared_->link : std::make_shared<Link>(context.executor, settings_);
-        link_->attach(attachment_);
+        auto timeout = std::min(context.cache_timeout, longest_time);
+        if (settings_.is_cluster()) {
+            timeout -= timeout / 4; // or the router would take one node's silence for all
+        }
+        attachment_ = std::make_shared<Attachment>(timeout, context.report);
+        dispatcher_ = shared_ ? shared_->dispatcher
+                              : std::make_shared<Dispatcher>(context.executor, settings_, tracker_,
+                                                             /*on_callers_executor=*/true);
+        dispatcher_->attach(attachment_);
     }
 
     /// Lets go of everything that refers to the router's executor, which the cache may outlive.
     void detach() noexcept {
         const std::lock_guard lock(mutex_);
-        if (link_) {
+        if (dispatcher_) {
             attachment_->close();
-            std::exchange(link_, nullptr)->detach(std::move(attachment_));
+            std::exchange(dispatcher_, nullptr)->detach(std::move(attachment_));
         }
     }
 
-    /// To be awaited, which throws unless the call has its whole reply. Needs no coroutine frame.
-    [[nodiscard]] auto send(const CallPtr& call) {
+    /// To be awaited, which throws if the operation fails as a whole. Needs no coroutine frame.
+    [[nodiscard]] auto send(const OperationPtr& operation) {
         return boost::asio::async_initiate<const boost::asio::deferred_t&,
                                            void(std::exception_ptr)>(
-            [this, &call](auto handler) {
+            [this, &operation](auto handler) {
                 auto executor = boost::asio::get_associated_executor(handler);
-                start(call, {call.get(), std::move(executor), std::move(handler)});
+                start(operation, {operation.get(), std::move(executor), std::move(handler)});
             },
             boost::asio::deferred);
     }
 
-    /// For a call with nothing to answer.
-    boost::asio::awaitable<void> run(CallPtr call) { co_await send(call); }
+    /// For an operation with nothing to answer.
+    boost::asio::awaitable<void> run(OperationPtr operation) {
+        co_await send(operation);
+        if (operation->failure) {
+            std::vector<bool> failed;
+            failed.reserve(operation->answers.size());
+            for (const Answer& answer : operation->answers) {
+                failed.push_back(answer.kind == Answer::Kind::failed);
+            }
+            throw PartialFailure(std::move(failed), operation->failure);
+        }
+    }
 
-    /// Erases what matches `pattern`, step by step. SCAN finds every key that exists throughout.
+    /// Erases what matches `pattern`, step by step and node by node. SCAN finds every key that is
+    /// on its node throughout, and an entry or a lease that changes node is void.
     boost::asio::awaitable<void> erase_matching(std::string pattern) {
+        std::string node;
         std::string cursor = "0";
         do {
-            const auto scan = scan_call(cursor, pattern);
+            const auto scan = std::make_shared<Operation>(Verb::scan);
+            scan->keys.push(pattern);
+            scan->arguments.push(cursor);
+            scan->node = node;
             co_await send(scan);
-            cursor = scan->reply[0];
-            Batch batch;
-            for (std::size_t i = 1; i < scan->reply.size(); ++i) {
-                batch.keys.push(scan->reply[i]);
+            const Reply& found = scan->answered_calls.back()->reply;
+            cursor = found[0];
+            node = cursor == "0" ? scan->next_node : scan->node;
+            const auto erase = std::make_shared<Operation>(Verb::erase);
+            for (std::size_t i = 1; i < found.size(); ++i) {
+                erase->keys.push(found[i]);
             }
-            const auto erase = script_call(scripts::erase(), batch);
             co_await send(erase);
-        } while (cursor != "0");
+            if (erase->failure) {
+                std::rethrow_exception(erase->failure);
+            }
+        } while (cursor != "0" || !node.empty());
     }
 
 private:
     /// Takes its own reference, since the waiter may be resumed on another thread at any moment.
-    void start(CallPtr call, Waiter waiter) {
+    void start(OperationPtr operation, Waiter waiter) {
         std::unique_lock lock(mutex_);
-        if (!link_) {
+        if (!dispatcher_ || operation->keys.size() == 0) {
+            const auto error = dispatcher_ ? nullptr : unavailable(Attachment::closed_cause);
             lock.unlock();
-            waiter.resume(unavailable(Attachment::closed_cause));
+            waiter.resume(error);
             return;
         }
-        const auto shared =
-            shared_; // keeps the context of a shared link alive for longer than `link`
-        const auto link = link_;
-        call->caller = attachment_;
-        call->started = Clock::now();
-        if (call->deadline == Clock::time_point{}) {
-            call->deadline = call->started + attachment_->timeout();
+        const auto shared = shared_; // keeps a shared context alive for longer than `dispatcher`
+        const auto dispatcher = dispatcher_;
+        operation->caller = attachment_;
+        operation->started = Clock::now();
+        if (operation->deadline == Clock::time_point{}) {
+            operation->deadline = operation->started + attachment_->timeout();
         }
         attachment_->add(std::move(waiter));
         lock.unlock();
-        if (call->request.get_commands() == 0) {
-            call->caller->complete(*call, nullptr);
-        } else {
-            link->submit(std::move(call), /*on_executor=*/!shared);
-        }
+        dispatcher->submit(std::move(operation));
     }
 
     Settings settings_;
-    std::shared_ptr<const SharedLink> shared_;
+    std::shared_ptr<Tracker> tracker_;
+    std::shared_ptr<const SharedDispatcher> shared_;
     std::mutex mutex_;
-    std::shared_ptr<Link> link_;
+    std::shared_ptr<Dispatcher> dispatcher_;
     std::shared_ptr<Attachment> attachment_;
 };
 

@@ -1,113 +1,175 @@
 #pragma once
 
-#include <serial_router/adapters/detail/redis/byte_list.hpp>
 #include <serial_router/adapters/detail/redis/call.hpp>
-#include <serial_router/detail/codec/bytes.hpp>
-#include <serial_router/shared_cache.hpp>
+#include <serial_router/adapters/detail/redis/entry_format.hpp>
+#include <serial_router/adapters/detail/redis/operation.hpp>
+#include <serial_router/adapters/detail/redis/request.hpp>
+#include <serial_router/adapters/detail/redis/scripts.hpp>
+#include <serial_router/adapters/detail/redis/settings.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
-#include <initializer_list>
-#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace serial_router::detail::redis {
 
-/// Stands in for "never", so that every key has an expiry and no clock overflows.
-inline constexpr std::chrono::milliseconds longest_time = std::chrono::days{30};
+/// Turns a call's rows into commands, and notes in the call what each will answer.
+///
+/// On a cluster each command has one key. The keys of a command must share a slot, which those of a
+/// batch hardly ever do, and a lone key is never half migrated.
+class CommandWriter {
+public:
+    CommandWriter(Call& call, const Settings& settings, Request& out)
+        : call_(&call), operation_(call.operation.get()), out_(&out),
+          on_cluster_(settings.is_cluster()), wants_ttls_(settings.near_cache().has_value()) {}
 
-[[nodiscard]] inline std::string ttl_text(std::chrono::milliseconds ttl) {
-    return std::to_string(std::clamp(ttl, std::chrono::milliseconds{1}, longest_time).count());
-}
-
-/// The Redis keys of one call, and the same number of script arguments for each.
-struct Batch {
-    ByteList keys;
-    ByteList arguments;
-
-    void push_token(const Token& token) {
-        arguments.push_written([&](std::string& out) {
-            codec::append_integer(token.router, out);
-            codec::append_integer(token.serial, out);
-        });
+    void write() {
+        constexpr std::size_t likely_entry_size = 160;
+        const Verb verb = operation_->verb;
+        const std::size_t rows = call_->rows.size();
+        call_->commands.reserve(on_cluster_ || verb == Verb::lease ? rows : 1);
+        if (verb == Verb::read) {
+            write_reads();
+        } else if (verb == Verb::lease) {
+            write_leases();
+        } else if (verb == Verb::scan) {
+            out_->push({"SCAN", operation_->arguments[0], "MATCH", key(0), "COUNT", "500"});
+            note(0, 1, Gives::answers);
+        } else {
+            write_scripts();
+        }
+        call_->reply.reserve(call_->commands.size(), rows,
+                             verb == Verb::read ? likely_entry_size : 1);
     }
-};
 
-inline void append_views(const ByteList& list, std::size_t first, std::size_t last,
-                         std::vector<std::string_view>& views) {
-    for (; first < last; ++first) {
-        views.push_back(list[first]);
+private:
+    using Gives = Call::Command::Gives;
+
+    [[nodiscard]] std::string_view key(std::size_t at) const {
+        return operation_->keys[call_->rows[at]];
     }
-}
 
-/// Room for the framing of one argument, or of a command.
-inline constexpr std::size_t framing_size = 16;
+    [[nodiscard]] std::size_t stride() const {
+        return operation_->arguments.size() / operation_->keys.size();
+    }
 
-[[nodiscard]] inline CallPtr read_call(const ByteList& keys) {
-    constexpr std::size_t likely_entry_size = 160;
-    constexpr std::size_t other_words = 4;
-    std::vector<std::string_view> words;
-    words.reserve(keys.size());
-    append_views(keys, 0, keys.size(), words);
+    [[nodiscard]] std::string_view argument(std::size_t at, std::size_t index) const {
+        return operation_->arguments[(call_->rows[at] * stride()) + index];
+    }
 
-    auto call = std::make_shared<Call>();
-    call->request.reserve(keys.byte_count() + ((keys.size() + other_words) * framing_size));
-    call->request.push_range("MGET", words);
-    call->reply.reserve(keys.size() + 1, likely_entry_size);
-    call->expected_size = keys.size();
-    call->needs_epoch = true;
-    return call;
-}
+    [[nodiscard]] std::string head(std::string_view tag) const {
+        return std::string(tag).append(call_->sent_in.data(), epoch_size);
+    }
 
-/// One short step of a walk over the keys. Answers the next cursor, then the keys that match.
-[[nodiscard]] inline CallPtr scan_call(std::string_view cursor, std::string_view pattern) {
-    auto call = std::make_shared<Call>();
-    call->request.push("SCAN", cursor, "MATCH", pattern, "COUNT", "500");
-    call->expected_size.reset();
-    call->needs_epoch = true; // A replica may lack keys, and must not pass for empty.
-    return call;
-}
+    void note(std::size_t first, std::size_t count, Gives gives) {
+        call_->commands.push_back({first, count, gives});
+    }
 
-/// Where the command that starts at key `first` ends. One command stays well below what Lua can
-/// unpack, and does not hold up the server for long.
-[[nodiscard]] inline std::size_t command_end(const Batch& batch, std::size_t first) {
-    constexpr std::size_t max_keys = 512;
-    constexpr std::size_t enough_bytes = std::size_t{1} << 20U;
-    const std::size_t stride = batch.arguments.size() / batch.keys.size();
-    const std::size_t limit = std::min(batch.keys.size(), first + max_keys);
-    std::size_t last = first;
-    for (std::size_t bytes = 0; last < limit && bytes < enough_bytes; ++last) {
-        for (std::size_t i = last * stride; i < (last + 1) * stride; ++i) {
-            bytes += batch.arguments[i].size();
+    void write_reads() {
+        const std::size_t end = call_->rows.size();
+        std::size_t first = 0;
+        for (; first < end && call_->rows[first] < operation_->checks; ++first) {
+            // A node that is cut off from its cluster answers PING, but nothing with a key.
+            on_cluster_ ? out_->push({"EXISTS", key(first)}) : out_->push({"PING"});
+            note(first, 1, Gives::answers);
+        }
+        if (on_cluster_) {
+            write_each("GET", first, Gives::answers);
+        } else if (first < end) {
+            out_->begin(1 + end - first);
+            out_->word("MGET");
+            for (std::size_t at = first; at < end; ++at) {
+                out_->word(key(at));
+            }
+            note(first, end - first, Gives::answers);
+        }
+        if (wants_ttls_) {
+            write_each("PTTL", first, Gives::ttl);
         }
     }
-    return last;
-}
 
-/// Runs `script` on the batch, as several commands if it is large. `shared` ends each one's ARGV.
-[[nodiscard]] inline CallPtr script_call(std::string_view script, const Batch& batch,
-                                         std::initializer_list<std::string_view> shared = {}) {
-    const std::size_t word_count = batch.keys.size() + batch.arguments.size() + shared.size() + 2;
-    auto call = std::make_shared<Call>();
-    call->request.reserve(script.size() + batch.keys.byte_count() + batch.arguments.byte_count() +
-                          ((word_count + 1) * framing_size));
-    std::vector<std::string_view> words;
-    words.reserve(word_count);
-    for (std::size_t first = 0; first < batch.keys.size();) {
-        const std::size_t stride = batch.arguments.size() / batch.keys.size();
-        const std::size_t last = command_end(batch, first);
-        const std::string key_count = std::to_string(last - first);
-        words.assign({script, key_count});
-        append_views(batch.keys, first, last, words);
-        append_views(batch.arguments, first * stride, last * stride, words);
-        words.insert(words.end(), shared);
-        call->request.push_range("EVAL", words);
-        first = last;
+    void write_each(std::string_view command, std::size_t first, Gives gives) {
+        for (std::size_t at = first; at < call_->rows.size(); ++at) {
+            out_->push({command, key(at)});
+            note(at, 1, gives);
+        }
     }
-    return call;
-}
+
+    void write_leases() {
+        const std::string lease_head = head(lease_tag);
+        for (std::size_t at = 0; at < call_->rows.size(); ++at) {
+            out_->begin(7);
+            out_->word("SET");
+            out_->word(key(at));
+            out_->word(lease_head, argument(at, 0));
+            for (const std::string_view word : {"NX", "GET", "PX"}) {
+                out_->word(word);
+            }
+            out_->word(operation_->ttl);
+            note(at, 1, Gives::answers);
+        }
+    }
+
+    /// One command stays well below what Lua can unpack, and does not hold up the server for long.
+    [[nodiscard]] std::size_t script_end(std::size_t first) const {
+        constexpr std::size_t max_keys = 512;
+        constexpr std::size_t enough_bytes = std::size_t{1} << 20U;
+        const std::size_t limit =
+            std::min(call_->rows.size(), first + (on_cluster_ ? 1 : max_keys));
+        std::size_t last = first;
+        for (std::size_t bytes = 0; last < limit && bytes < enough_bytes; ++last) {
+            bytes += operation_->verb == Verb::fill ? argument(last, 2).size() : 0;
+        }
+        return last;
+    }
+
+    /// A script goes by its name, and whole after a refusal, which may have been NOSCRIPT.
+    void write_scripts() {
+        const scripts::Script& script = scripts::script_for(operation_->verb);
+        const bool whole = call_->refusals > 0;
+        const bool has_ttl = !operation_->ttl.empty();
+        for (std::size_t first = 0; first < call_->rows.size();) {
+            const std::size_t last = script_end(first);
+            if (call_->asking) {
+                out_->push({"ASKING"});
+                note(first, 0, Gives::nothing);
+            }
+            out_->begin(3 + ((last - first) * (1 + stride())) + (has_ttl ? 1 : 0));
+            out_->word(whole ? "EVAL" : "EVALSHA");
+            out_->word(whole ? script.text : script.sha1);
+            out_->word(std::to_string(last - first));
+            for (std::size_t at = first; at < last; ++at) {
+                out_->word(key(at));
+            }
+            write_arguments(first, last);
+            if (has_ttl) {
+                out_->word(operation_->ttl);
+            }
+            note(first, last - first, Gives::answers);
+            first = last;
+        }
+    }
+
+    void write_arguments(std::size_t first, std::size_t last) {
+        const Verb verb = operation_->verb;
+        const std::string token_head = drops_entry(verb) ? "" : head(lease_tag);
+        const std::string entry_head = head(entry_tag);
+        for (std::size_t at = first; at < last && verb != Verb::erase; ++at) {
+            out_->word(token_head, argument(at, 0));
+            if (verb == Verb::fill) {
+                const std::string_view body = argument(at, 2);
+                out_->word(argument(at, 1));
+                out_->word(body.empty() ? std::string_view() : entry_head, body);
+            }
+        }
+    }
+
+    Call* call_;
+    const Operation* operation_;
+    Request* out_;
+    bool on_cluster_;
+    bool wants_ttls_;
+};
 
 } // namespace serial_router::detail::redis

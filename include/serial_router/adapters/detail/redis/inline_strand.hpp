@@ -8,12 +8,20 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/query.hpp>
 
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <utility>
 
 namespace serial_router::detail::redis {
+
+/// When a function runs that finds no other running.
+enum class Start : std::uint8_t {
+    later,         ///< It is posted.
+    nested,        ///< At once, inside other code.
+    from_executor, ///< At once, with nothing but the executor below it.
+};
 
 /// Functions that run one at a time, in order. Whoever finds none running takes the turn, and also
 /// runs those that arrive meanwhile.
@@ -23,13 +31,18 @@ public:
         : executor_(std::move(executor)),
           context_(&boost::asio::query(executor_, boost::asio::execution::context)) {}
 
+    [[nodiscard]] const boost::asio::any_io_executor& executor() const noexcept {
+        return executor_;
+    }
     [[nodiscard]] boost::asio::execution_context& context() const noexcept { return *context_; }
 
+    using Handler = boost::asio::any_completion_handler<void()>;
+
     template <class Function>
-    void run(Function function, bool may_run_inline) {
+    void run(Function function, Start start) {
         std::unique_lock lock(mutex_);
         const bool taken = std::exchange(taken_, true);
-        if (taken || !may_run_inline) {
+        if (taken || start == Start::later) {
             waiting_.emplace_back(std::move(function));
             lock.unlock();
             if (!taken) {
@@ -38,29 +51,49 @@ public:
             return;
         }
         lock.unlock();
-        shared_from_this()->take_turn(std::move(function));
+        shared_from_this()->take_turn(std::move(function), start);
+    }
+
+    /// For a running function. A turn that the executor began can end with one more function, which
+    /// runs once others are free to take a turn. That is as good as a post, and saves one.
+    [[nodiscard]] bool has_room_for_tail() const noexcept { return room_for_tail_; }
+
+    void set_tail(Handler tail) noexcept {
+        room_for_tail_ = false;
+        *tail_ = std::move(tail);
     }
 
 private:
-    using Handler = boost::asio::any_completion_handler<void()>;
-
     /// Keeps the executor's other work from starving.
     static constexpr int longest_turn = 64;
 
     template <class Function>
-    void take_turn(Function first) {
+    void take_turn(Function first, Start start) {
+        Handler tail;
+        tail_ = &tail;
+        room_for_tail_ = start == Start::from_executor;
         try {
             Function(std::move(first))();
-            for (int count = 0; count < longest_turn; ++count) {
-                Handler next = pop_or_end_turn();
-                if (!next) {
-                    return;
-                }
-                std::move(next)();
-            }
+            finish_turn();
         } catch (...) {
             post_turn();
+            if (tail) {
+                boost::asio::post(executor_, [late = std::move(tail)]() mutable { late(); });
+            }
             throw;
+        }
+        if (tail) {
+            std::move(tail)();
+        }
+    }
+
+    void finish_turn() {
+        for (int count = 0; count < longest_turn; ++count) {
+            Handler next = pop_or_end_turn();
+            if (!next) {
+                return;
+            }
+            std::move(next)();
         }
         post_turn();
     }
@@ -92,7 +125,7 @@ private:
         }
 
         void operator()() {
-            std::exchange(queue_, nullptr)->take_turn([] {});
+            std::exchange(queue_, nullptr)->take_turn([] {}, Start::from_executor);
         }
 
     private:
@@ -106,12 +139,13 @@ private:
     std::mutex mutex_;
     std::deque<Handler> waiting_;
     bool taken_ = false;
+    Handler* tail_ = nullptr; ///< This and the next belong to whoever has the turn.
+    bool room_for_tail_ = false;
 };
 
-/// A strand that is cheap inside an `any_io_executor`, which is how Boost.Redis holds it. Asio's is
-/// too large for that, so each of a call's dozens of changes of property allocates, and it goes
-/// back to its executor between any two steps.
-template <bool MayRunInline>
+/// A `TurnQueue` as the executor of completion handlers. Asio's strand would go back to its own
+/// executor between any two steps.
+template <Start When>
 class BasicInlineStrand {
 public:
     explicit BasicInlineStrand(std::shared_ptr<TurnQueue> queue) noexcept
@@ -119,7 +153,7 @@ public:
 
     template <class Function>
     void execute(Function function) const {
-        queue_->run(std::move(function), MayRunInline);
+        queue_->run(std::move(function), When);
     }
 
     [[nodiscard]] boost::asio::execution_context&
@@ -127,9 +161,9 @@ public:
         return queue_->context();
     }
 
-    [[nodiscard]] BasicInlineStrand<false>
+    [[nodiscard]] BasicInlineStrand<Start::later>
     require(boost::asio::execution::blocking_t::never_t /*property*/) const noexcept {
-        return BasicInlineStrand<false>(queue_);
+        return BasicInlineStrand<Start::later>(queue_);
     }
 
     friend bool operator==(const BasicInlineStrand&, const BasicInlineStrand&) noexcept = default;
@@ -138,6 +172,6 @@ private:
     std::shared_ptr<TurnQueue> queue_;
 };
 
-using InlineStrand = BasicInlineStrand<true>;
+using InlineStrand = BasicInlineStrand<Start::from_executor>;
 
 } // namespace serial_router::detail::redis

@@ -1,18 +1,15 @@
 #pragma once
 
 #include <serial_router/adapters/detail/redis/byte_list.hpp>
+#include <serial_router/adapters/detail/redis/digest.hpp>
 #include <serial_router/key_codec.hpp>
 
-#include <boost/algorithm/hex.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 
-#include <array>
 #include <cstddef>
-#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,12 +20,16 @@ namespace serial_router::detail::redis {
 ///
 /// The name is percent-encoded, so it holds no colon, and nothing that a SCAN pattern or a hash
 /// tag gives a meaning to. A key that starts with `#` is hashed too, which keeps the forms apart.
+///
+/// On a cluster the name follows `{}`. Redis then hashes the whole key to find its slot, so braces
+/// in users' keys cannot crowd them on one node.
 class KeySpace {
 public:
     static constexpr std::size_t longest_plain_key = 1024;
 
-    explicit KeySpace(std::string_view name)
-        : prefix_("sr:" + boost::urls::encode(name, boost::urls::unreserved_chars) + ':') {
+    KeySpace(std::string_view name, bool on_cluster)
+        : prefix_((on_cluster ? "sr:{}" : "sr:") +
+                  boost::urls::encode(name, boost::urls::unreserved_chars) + ':') {
         if (name.empty() || name.size() > longest_plain_key) {
             throw std::invalid_argument(
                 "serial_router: the name of a RedisCache must have 1 to 1024 bytes");
@@ -49,23 +50,15 @@ public:
             const std::size_t start = out.append(prefix_).size();
             KeyCodec<Key>::encode(key, out);
             if (out.size() - start > longest_plain_key || out[start] == '#') {
-                replace_by_digest(start, out);
+                const std::string digest =
+                    hex_digest(std::string_view(out).substr(start), EVP_sha256());
+                out.resize(start);
+                out.append(1, '#').append(digest);
             }
         });
     }
 
 private:
-    static void replace_by_digest(std::size_t start, std::string& out) {
-        std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-        if (EVP_Digest(&out[start], out.size() - start, digest.data(), nullptr, EVP_sha256(),
-                       nullptr) != 1) {
-            throw std::runtime_error("serial_router: OpenSSL failed to hash a long key");
-        }
-        out.resize(start);
-        out.push_back('#');
-        boost::algorithm::hex_lower(digest.begin(), digest.end(), std::back_inserter(out));
-    }
-
     std::string prefix_;
 };
 

@@ -1,66 +1,113 @@
 #pragma once
 
-#include <serial_router/adapters/detail/redis/attachment.hpp>
+#include <serial_router/adapters/detail/redis/address.hpp>
+#include <serial_router/adapters/detail/redis/alarm.hpp>
 #include <serial_router/adapters/detail/redis/call.hpp>
-#include <serial_router/adapters/detail/redis/inline_strand.hpp>
+#include <serial_router/adapters/detail/redis/call_queue.hpp>
+#include <serial_router/adapters/detail/redis/commands.hpp>
+#include <serial_router/adapters/detail/redis/context.hpp>
 #include <serial_router/adapters/detail/redis/server_info.hpp>
 #include <serial_router/adapters/detail/redis/session.hpp>
-#include <serial_router/adapters/detail/redis/settings.hpp>
+#include <serial_router/adapters/detail/redis/tracker.hpp>
 #include <serial_router/event.hpp>
-
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/system/error_code.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace serial_router::detail::redis {
 
-/// Keeps a connection to one Redis primary for as long as a router is attached, and sees each call
-/// through: sent at most once, and completed by its deadline. The public members are thread-safe;
-/// everything else runs on the strand.
+/// Keeps a connection to one Redis primary, and sees each call through: sent at most once, and by
+/// its deadline either failed or answered in a known epoch.
 ///
 ///     connect ─► probe ─► wait out EpochTrust::term ─► up ─► probe again every second
 ///        ▲         │ any failure fails every call      │
 ///        └─ pause ◄┴───────────────────────────────────┘
-class Link : public std::enable_shared_from_this<Link> {
+class Link final : private Session::Listener {
 public:
     static constexpr std::size_t max_calls = 10'000;
 
-    Link(const boost::asio::any_io_executor& executor, Settings settings)
-        : strand_(std::make_shared<TurnQueue>(executor)), settings_(std::move(settings)),
-          step_timer_(strand_), watchdog_(strand_) {}
+    /// Called once for each call, with no fault if it has its reply. It takes the call's operation.
+    using OnDone = std::function<void(Link&, const CallPtr&, std::string_view fault)>;
 
-    void attach(std::shared_ptr<Attachment> caller) {
-        boost::asio::post(strand_, [self = shared_from_this(), caller = std::move(caller)] {
-            self->add(caller);
-        });
-    }
+    /// Calls wait until it is told where to `connect_to`.
+    Link(Context& context, OnDone on_done)
+        : context_(&context), on_done_(std::move(on_done)),
+          source_(context.tracker ? &context.tracker->take_source() : nullptr),
+          step_(context.turns),
+          calls_(
+              context, [this](const CallPtr& call, const std::string& fault) { fail(call, fault); },
+              [this](const std::string& fault) {
+                  // An attempt to connect goes on.
+                  state_ == State::up ? lose(fault) : note_fault(fault);
+              }) {}
 
-    void detach(std::shared_ptr<Attachment> caller) {
-        boost::asio::post(strand_, [self = shared_from_this(), caller = std::move(caller)] {
-            self->remove(caller);
-        });
-    }
+    Link(const Link&) = delete;
+    Link& operator=(const Link&) = delete;
 
-    /// A caller that is running on the link's executor saves a hop by saying so.
-    void submit(CallPtr call, bool on_executor) {
-        auto accept = [self = shared_from_this(), call = std::move(call)] { self->accept(call); };
-        if (on_executor) {
-            strand_.execute(std::move(accept));
-        } else {
-            boost::asio::post(strand_, std::move(accept));
+    ~Link() {
+        if (source_ != nullptr) {
+            context_->tracker->give_back(*source_);
         }
+    }
+
+    [[nodiscard]] const Address& address() const noexcept { return address_; }
+    [[nodiscard]] bool is_down() const noexcept { return state_ == State::down; }
+    [[nodiscard]] bool is_idle() const noexcept { return calls_.all().empty(); }
+
+    [[nodiscard]] std::string message(std::string_view fault) const {
+        return (address_.host.empty() ? "Redis: " : "Redis at " + address_.label() + ": ")
+            .append(fault);
+    }
+
+    void connect_to(Address address) {
+        address_ = std::move(address);
+        connect();
+    }
+
+    /// Leaves its server at once, and is down until it connects to the next after `wait`.
+    void move_to(Address address, Clock::duration wait) {
+        lose("the primary is now " + address.label());
+        address_ = std::move(address);
+        step_.after(wait, [this] { connect(); });
+    }
+
+    void accept(const CallPtr& call) {
+        if (state_ == State::down) {
+            fail(call, fault_);
+        } else if (calls_.all().size() >= max_calls) {
+            fail(call, std::to_string(max_calls) + " calls are already waiting");
+        } else {
+            calls_.push(call);
+            if (state_ == State::up) {
+                send(call, call->started);
+            }
+        }
+    }
+
+    /// Fails the calls that wait, and those that come until it is up again.
+    void note_fault(const std::string& fault) { note_fault(fault, State::down); }
+
+    void drop_copies() noexcept {
+        if (source_ != nullptr) {
+            context_->tracker->drop(*source_);
+        }
+    }
+
+    /// Tells a router that comes late what the others have heard.
+    void brief(const std::shared_ptr<Attachment>& caller) const {
+        if (state_ == State::down) {
+            context_->report_fault({caller}, message(fault_));
+        }
+        report_policy({caller});
     }
 
 private:
@@ -76,141 +123,63 @@ private:
     static constexpr std::chrono::milliseconds least_probe_timeout{2'000};
     static constexpr const char* is_replica = "the server is a replica, not a primary";
 
-    // Routers
-
-    void add(const std::shared_ptr<Attachment>& caller) {
-        callers_.push_back(caller);
-        if (callers_.size() == 1) {
-            state_ = State::connecting;
-            connect();
-            return;
-        }
-        if (state_ == State::down) {
-            report({caller}, fault_event());
-        }
-        if (!unsafe_policy_.empty()) {
-            report({caller}, policy_event());
-        }
-    }
-
-    void remove(const std::shared_ptr<Attachment>& caller) {
-        std::erase(callers_, caller);
-        if (callers_.empty()) {
-            close_session();
-            state_ = State::down;
-            fail_all(Attachment::closed_cause);
-            fault_.clear();
-            unsafe_policy_.clear();
-            ++step_;
-            step_timer_.cancel();
-            watch_until(Clock::time_point::max());
-        }
-    }
-
-    /// How long the server may leave a call unanswered before it counts as down for everybody.
-    [[nodiscard]] std::chrono::milliseconds patience() const {
-        std::chrono::milliseconds longest{};
-        for (const auto& caller : callers_) {
-            longest = std::max(longest, caller->timeout());
-        }
-        return longest;
-    }
-
-    /// Posted, because a listener may call back into the link.
-    void report(std::vector<std::shared_ptr<Attachment>> listeners, Event event) {
-        boost::asio::post(strand_, [listeners = std::move(listeners), event = std::move(event)] {
-            for (const auto& listener : listeners) {
-                listener->report(event);
-            }
-        });
-    }
-
-    [[nodiscard]] std::string message(std::string_view fault) const {
-        return ("Redis at " + settings_.endpoint().label + ": ").append(fault);
-    }
-
-    [[nodiscard]] Event fault_event() const {
-        return {EventKind::cache_error, message(fault_), unavailable(message(fault_))};
-    }
-
-    [[nodiscard]] Event policy_event() const {
-        return {EventKind::unsafe_cache_config,
-                message("maxmemory-policy " + unsafe_policy_ +
-                        " can evict the marks of writes in flight; only noeviction cannot")};
-    }
-
     // The connection
 
-    /// Replaces the step that was due.
-    template <class Step>
-    void after(Clock::duration delay, Step step) {
-        step_timer_.expires_after(delay);
-        step_timer_.async_wait(
-            [self = shared_from_this(), number = ++step_, step](boost::system::error_code) {
-                if (number == self->step_) {
-                    step();
-                }
-            });
-    }
-
     void connect() {
-        session_ = std::make_shared<Session>(strand_, settings_);
+        const Endpoint& endpoint = context_->settings.endpoint();
+        Session::Listener& listener = *this;
+        session_.reset(std::make_shared<Session>(*context_, listener, endpoint.login));
         trust_ = {};
-        auto greeting = std::make_shared<Call>();
-        push_greeting(settings_.endpoint(), greeting->request);
-        probe(greeting);
-        session_->open(settings_.endpoint(), [self = shared_from_this(),
-                                              greeting](boost::system::error_code error) {
-            if (self->state_ == State::up) {
-                // A closed connection says little about the server: calls wait for one attempt.
-                self->lose("the connection was lost: " + error.message(), State::connecting);
-            } else if (greeting->error.empty()) {
-                self->lose("cannot connect: " + error.message());
-            } else {
-                self->lose(explain_refusal(self->settings_.endpoint(), greeting->error));
-            }
-        });
+        if (endpoint.database != 0) {
+            session_->unsent().push({"SELECT", std::to_string(endpoint.database)});
+        }
+        if (source_ != nullptr) {
+            session_->unsent().push({"CLIENT", "TRACKING", "ON"});
+        }
+        probe();
+        session_->open(address_, failed_attempts_);
     }
 
     /// INFO, unlike CONFIG, is needed anyway and allowed on hosted servers.
-    void probe(const CallPtr& call) {
-        call->request.push("INFO", "replication", "memory");
-        call->sent = Clock::now();
-        session_->send(call, [self = shared_from_this()](const CallPtr& answered) {
-            self->on_probe_reply(*answered);
-        });
-        const auto limit = std::max(patience(), probe_timeout_);
-        after(limit, [this, limit] {
+    void probe() {
+        probe_ = ask_epoch(Clock::now(), {"INFO", "replication", "memory"});
+        session_->flush();
+        // However patient the routers are, the host's next address gets its turn.
+        const auto wait =
+            state_ == State::up ? std::max(context_->patience(), probe_timeout_) : probe_timeout_;
+        step_.after(wait, [this, wait] {
             // Name resolution alone may need longer than the first attempts allow.
             probe_timeout_ = std::min(2 * probe_timeout_, 8 * least_probe_timeout);
-            lose(no_reply(limit));
+            if (state_ == State::connecting && wait < context_->patience()) {
+                ++failed_attempts_;
+                close_session();
+                connect();
+            } else {
+                lose(no_reply(wait));
+            }
         });
     }
 
-    void on_probe_reply(const Call& call) {
-        if (!call.error.empty()) {
-            lose(explain_refusal(settings_.endpoint(), call.error));
-            return;
-        }
-        if (!learn_epoch(call)) {
-            return;
-        }
-        if (const auto policy = ServerInfo(call.last_reply()).unsafe_policy();
-            policy != unsafe_policy_) {
+    void on_probe_reply(const ServerInfo& info) {
+        if (const auto policy = info.unsafe_policy(); policy != unsafe_policy_) {
             unsafe_policy_ = policy;
-            if (!policy.empty()) {
-                report(callers_, policy_event());
-            }
+            report_policy(context_->callers);
         }
         if (state_ == State::up) {
-            probe_later();
+            step_.after(probe_interval, [this] { probe(); });
         } else {
-            after(EpochTrust::term, [this] { come_up(); });
+            step_.after(EpochTrust::term, [this] { come_up(); });
         }
     }
 
-    void probe_later() {
-        after(probe_interval, [this] { probe(std::make_shared<Call>()); });
+    void report_policy(const Callers& listeners) const {
+        if (!unsafe_policy_.empty()) {
+            context_->report(
+                listeners,
+                {EventKind::unsafe_cache_config,
+                 message("maxmemory-policy " + unsafe_policy_ +
+                         " can evict the marks of writes in flight; only noeviction cannot")});
+        }
     }
 
     void come_up() {
@@ -218,193 +187,169 @@ private:
         fault_.clear();
         pause_ = shortest_pause;
         probe_timeout_ = least_probe_timeout;
-        session_->disable_nagle();
-        probe_later();
-        std::erase_if(calls_, [](const CallPtr& call) { return call->timed_out; });
-        for (const CallPtr& call : calls_) {
+        step_.after(probe_interval, [this] { probe(); });
+        calls_.forget_late();
+        for (const CallPtr& call : calls_.all()) {
             send(call, Clock::now());
         }
     }
 
-    /// Reads the INFO that ends the call's reply. Gives up on a server that is not a primary: its
-    /// address may lead to the new one by now.
-    [[nodiscard]] bool learn_epoch(const Call& call) {
-        const ServerInfo info(call.last_reply());
-        const auto epoch = info.epoch();
-        if (!epoch || !info.is_primary()) {
-            lose(epoch ? is_replica : "INFO gives no master_replid");
-            return false;
-        }
-        trust_.confirm(*epoch, call.sent);
-        return true;
+    /// A closed connection says little about the server: calls wait for one attempt.
+    void on_lost(const std::string& cause) override {
+        lose(cause, state_ == State::up ? State::connecting : State::down);
     }
 
-    void lose(std::string fault, State next = State::down) {
+    void lose(const std::string& fault, State next = State::down) {
+        failed_attempts_ += state_ == State::up ? 0 : 1;
         close_session();
-        note_fault(std::move(fault), next);
-        after(pause_, [this] { connect(); });
+        note_fault(fault, next);
+        step_.after(context_->jittered(pause_), [this] { connect(); });
         pause_ = std::min(2 * pause_, longest_pause);
     }
 
-    void note_fault(std::string fault, State next) {
-        state_ = next;
-        fail_all(fault);
-        if (fault != fault_) {
-            fault_ = std::move(fault);
-            report(callers_, fault_event());
-        }
+    void close_session() {
+        session_.reset();
+        drop_copies();
+        questions_.clear();
+        unconfirmed_ = 0;
     }
 
-    void close_session() {
-        if (const auto session = std::exchange(session_, nullptr)) {
-            session->close();
+    void note_fault(const std::string& fault, State next) {
+        state_ = next;
+        if (fault != fault_) {
+            fault_ = fault;
+            context_->report_fault(context_->callers, message(fault));
+        }
+        for (const CallPtr& call : calls_.take_all()) {
+            fail(call, fault);
         }
     }
 
     // Calls
 
-    void accept(const CallPtr& call) {
-        if (state_ == State::down) {
-            fail(*call, fault_);
-        } else if (calls_.size() >= max_calls) {
-            fail(*call, std::to_string(max_calls) + " calls are already waiting");
-        } else {
-            calls_.push_back(call);
-            if (call->deadline < watched_until_) {
-                watch_until(call->deadline);
-            }
-            if (state_ == State::up) {
-                send(call, call->started);
-            }
-        }
-    }
-
-    /// `now` may be early, which only shortens the trust in an epoch.
+    /// `now` may be early, which only shortens what the reply vouches for.
     void send(const CallPtr& call, Clock::time_point now) {
         call->sent = now;
-        call->asks_epoch = call->needs_epoch && !trust_.will_last(now);
-        if (call->asks_epoch) {
-            call->request.push("INFO", "replication");
+        call->sent_in = trust_.epoch();
+        CommandWriter(*call, context_->settings, session_->unsent()).write();
+        session_->expect(call);
+        if (!trust_.will_last(now)) {
+            ask_epoch(now, {"INFO", "replication"});
         }
-        session_->send(call, [self = shared_from_this()](const CallPtr& answered) {
-            self->on_reply(answered);
-        });
+        session_->flush();
     }
 
-    void on_reply(const CallPtr& call) {
-        if (call->error.starts_with("READONLY")) {
+    const Call* ask_epoch(Clock::time_point now, std::initializer_list<std::string_view> info) {
+        if (context_->settings.is_cluster()) {
+            session_->unsent().push({"CLUSTER", "INFO"});
+        }
+        session_->unsent().push(info);
+        const CallPtr& question = questions_.emplace_back(std::make_shared<Call>());
+        question->sent = now;
+        trust_.note_question(now);
+        session_->expect(question);
+        return question.get();
+    }
+
+    void on_reply(const CallPtr& call) override {
+        if (!questions_.empty() && call == questions_.front()) {
+            questions_.pop_front();
+            learn_epoch(*call);
+            return;
+        }
+        if (call->reply.error().starts_with("READONLY")) {
             lose(is_replica);
             return;
         }
-        if (call->error.empty() && call->needs_epoch && !settle_epoch(call)) {
-            return;
-        }
-        calls_.erase(std::find(calls_.begin(), calls_.end(), call));
-        if (!call->error.empty()) {
-            fail(*call, call->error);
-        } else if (!call->has_expected_size()) {
-            fail(*call, "the reply has an unexpected form");
-        } else {
-            call->caller->complete(*call, nullptr);
-        }
-    }
-
-    /// Says whether the call now has its epoch. If not, it has failed or is asking for it.
-    [[nodiscard]] bool settle_epoch(const CallPtr& call) {
         const auto now = Clock::now();
         trust_.note_round_trip(now - call->sent);
-        if (call->asks_epoch) {
-            if (!learn_epoch(*call)) {
-                return false;
+        ++unconfirmed_;
+        if (trust_.lasts(now)) {
+            deliver();
+        } else if (questions_.empty()) {
+            ask_epoch(now, {"INFO", "replication"});
+            session_->flush();
+        }
+    }
+
+    /// Gives up on a server that is not a primary: its address may lead to the new one by now.
+    void learn_epoch(const Call& question) {
+        const Reply& reply = question.reply;
+        const bool on_cluster = context_->settings.is_cluster();
+        if (!reply.error().empty() || reply.size() < (on_cluster ? 2U : 1U)) {
+            lose(reply.error().empty() ? "INFO gives nothing" : std::string(reply.error()));
+            return;
+        }
+        const ServerInfo info(reply[reply.size() - 1]);
+        auto epoch = info.epoch();
+        if (!epoch || !info.is_primary()) {
+            lose(epoch ? is_replica : "INFO gives no master_replid");
+            return;
+        }
+        if (on_cluster) {
+            epoch = ServerInfo(reply[reply.size() - 2]).with_configuration(*epoch);
+        }
+        if (state_ == State::up && *epoch != trust_.epoch()) {
+            drop_copies();
+        }
+        trust_.confirm(*epoch, question.sent);
+        if (&question == probe_) {
+            probe_ = nullptr;
+            on_probe_reply(info);
+        }
+        deliver();
+    }
+
+    void deliver() {
+        for (; unconfirmed_ > 0; --unconfirmed_) {
+            const CallPtr call = calls_.pop();
+            if (!call->operation) {
+                continue;
             }
-            call->reply.pop();
-        } else if (!trust_.lasts(now)) {
-            call->request.clear();
-            send(call, now);
-            return false;
-        }
-        call->epoch = trust_.epoch();
-        return true;
-    }
-
-    void fail(const Call& call, std::string_view fault) const {
-        call.caller->complete(call, unavailable(message(fault)));
-    }
-
-    void fail_all(std::string_view fault) {
-        for (const CallPtr& call : std::exchange(calls_, {})) {
-            fail(*call, fault);
-        }
-    }
-
-    // Deadlines. The timer is left to run when calls finish, so a busy link sets it about once per
-    // timeout, not once per call.
-
-    [[nodiscard]] static std::string no_reply(std::chrono::milliseconds limit) {
-        return "timed out: no reply within " + std::to_string(limit.count()) + " ms";
-    }
-
-    void watch_until(Clock::time_point time) {
-        watched_until_ = time;
-        watchdog_.expires_at(time);
-        if (time != Clock::time_point::max()) {
-            watchdog_.async_wait([self = shared_from_this()](boost::system::error_code error) {
-                if (!error) {
-                    self->check_deadlines();
-                }
-            });
-        }
-    }
-
-    void check_deadlines() {
-        const auto now = Clock::now();
-        const auto limit = patience();
-        // A large call that is being answered is late, but says nothing against the server.
-        if (Call* front = calls_.empty() ? nullptr : calls_.front().get();
-            front != nullptr &&
-            std::exchange(front->replies_noticed, front->reply.size()) < front->reply.size()) {
-            heard_at_ = now;
-        }
-        const auto silent_too_long_at = [&] {
-            return calls_.empty() ? Clock::time_point::max()
-                                  : std::max(calls_.front()->started, heard_at_) + limit;
-        };
-        if (silent_too_long_at() <= now) {
-            if (state_ == State::up) {
-                lose(no_reply(limit));
-            } else {
-                note_fault(no_reply(limit), State::down); // The attempt to connect goes on.
+            call->epoch = trust_.epoch();
+            call->source = source_;
+            // An error may be that of a node which no longer serves its keys; SCAN would not say.
+            if (source_ != nullptr && call->reply.error().empty() &&
+                call->operation->verb != Verb::scan) {
+                source_->complete_until.store(call->sent);
             }
+            on_done_(*this, call, {});
         }
-        auto next = silent_too_long_at();
-        for (const CallPtr& call : calls_) {
-            if (call->deadline > now) {
-                next = std::min(next, call->deadline);
-            } else if (!std::exchange(call->timed_out, true)) {
-                fail(*call, no_reply(call->caller->timeout()));
-            }
-        }
-        watch_until(next);
     }
 
-    InlineStrand strand_;
-    Settings settings_;
-    std::vector<std::shared_ptr<Attachment>> callers_;
+    void on_invalidation(std::optional<std::string_view> key) override {
+        if (key && source_ != nullptr) {
+            context_->tracker->invalidate(*key);
+        } else {
+            drop_copies();
+        }
+    }
 
-    State state_ = State::down;
-    std::shared_ptr<Session> session_;
+    void fail(const CallPtr& call, std::string_view fault) {
+        if (call->operation) {
+            on_done_(*this, call, fault);
+        }
+    }
+
+    Context* context_;
+    OnDone on_done_;
+    Tracker::Source* source_; ///< Null without a near cache.
+    Address address_;
+
+    State state_ = State::connecting;
+    OwnedSession session_;
     EpochTrust trust_;
+    std::deque<CallPtr> questions_; ///< For the epoch, sent and not yet answered.
+    const Call* probe_ = nullptr;   ///< The one among them that is the probe.
     std::string fault_;
     std::string unsafe_policy_;
+    std::size_t failed_attempts_ = 0;
     std::chrono::milliseconds pause_ = shortest_pause;
     std::chrono::milliseconds probe_timeout_ = least_probe_timeout;
-    boost::asio::steady_timer step_timer_;
-    std::uint64_t step_ = 0;
+    Alarm step_;
 
-    std::deque<CallPtr> calls_; ///< Oldest first. All are sent if the link is up, else none.
-    boost::asio::steady_timer watchdog_;
-    Clock::time_point heard_at_;
-    Clock::time_point watched_until_ = Clock::time_point::max();
+    CallQueue calls_;             ///< All are sent if the link is up, else none.
+    std::size_t unconfirmed_ = 0; ///< So many of the first have a reply, and wait for its epoch.
 };
 
 } // namespace serial_router::detail::redis

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] bool is_primary() const { return field("\nrole:") == "master"; }
 
+    /// The start of the replication id.
     [[nodiscard]] std::optional<Epoch> epoch() const {
         const std::string_view id = field("\nmaster_replid:");
         if (id.size() < epoch_size) {
@@ -27,6 +28,17 @@ public:
         }
         Epoch epoch{};
         std::copy_n(id.begin(), epoch_size, epoch.begin());
+        return epoch;
+    }
+
+    /// For the reply to CLUSTER INFO. An entry that migrates to another node is void there, but
+    /// could migrate back after that node has lost its delete. A node raises its configuration
+    /// epoch to take a slot back, so that is made part of its epoch.
+    [[nodiscard]] Epoch with_configuration(Epoch epoch) const {
+        const std::string_view digits = field("\ncluster_my_epoch:");
+        for (std::size_t i = 0; i < std::min(digits.size(), epoch_size); ++i) {
+            epoch[i] = static_cast<char>(epoch[i] ^ digits[i]);
+        }
         return epoch;
     }
 
@@ -49,17 +61,19 @@ private:
     std::string_view text_;
 };
 
-/// Decides when a read needs an INFO behind it.
+/// Decides when a call needs an INFO behind it.
 ///
-/// A server can be demoted, or take on another's data, while a connection stays up, and MGET does
-/// not tell. An INFO behind the MGET does: a primary whose replication id is the entry's epoch has
+/// A server can be demoted, or take on another's data, while a connection stays up, and replies do
+/// not tell. An INFO behind a command does: a primary whose replication id is an entry's epoch has
 /// been a primary ever since that entry was written. But it costs the server ten GETs, so one INFO
 /// also vouches for replies that arrive within `term` of its being *sent*. In return, a connection
 /// is not used until `term` after it found a primary, so no write through a successor can begin
-/// while a reader still trusts the predecessor.
+/// while anybody still trusts the predecessor.
 class EpochTrust {
 public:
-    static constexpr std::chrono::microseconds term{2'000};
+    static constexpr std::chrono::milliseconds term{10};
+
+    void note_question(Clock::time_point asked) noexcept { expected_until_ = asked + term; }
 
     void confirm(const Epoch& epoch, Clock::time_point asked) noexcept {
         epoch_ = epoch;
@@ -68,9 +82,9 @@ public:
 
     void note_round_trip(Clock::duration taken) noexcept { round_trip_ = taken; }
 
-    /// Whether the reply to a read that is sent now is likely to arrive in time.
+    /// Whether the reply to a call that is sent now is likely to arrive in time.
     [[nodiscard]] bool will_last(Clock::time_point now) const noexcept {
-        return now + (2 * round_trip_) + (term / 4) < until_;
+        return now + (2 * round_trip_) + (term / 10) < expected_until_;
     }
 
     [[nodiscard]] bool lasts(Clock::time_point now) const noexcept { return now < until_; }
@@ -79,6 +93,7 @@ public:
 private:
     Epoch epoch_{};
     Clock::time_point until_ = Clock::time_point::min();
+    Clock::time_point expected_until_ = Clock::time_point::min();
     Clock::duration round_trip_{};
 };
 

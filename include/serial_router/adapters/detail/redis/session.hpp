@@ -1,129 +1,183 @@
 #pragma once
 
 #include <serial_router/adapters/detail/redis/call.hpp>
+#include <serial_router/adapters/detail/redis/context.hpp>
 #include <serial_router/adapters/detail/redis/endpoint.hpp>
-#include <serial_router/adapters/detail/redis/settings.hpp>
+#include <serial_router/adapters/detail/redis/reply.hpp>
+#include <serial_router/adapters/detail/redis/request.hpp>
+#include <serial_router/adapters/detail/redis/stream.hpp>
 
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/redis/adapter/any_adapter.hpp>
-#include <boost/redis/config.hpp>
-#include <boost/redis/connection.hpp>
-#include <boost/redis/logger.hpp>
-#include <boost/system/error_code.hpp>
+#include <boost/redis/error.hpp>
+#include <boost/redis/resp3/node.hpp>
+#include <boost/redis/resp3/parser.hpp>
+#include <boost/redis/resp3/type.hpp>
 
 #include <cstddef>
+#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace serial_router::detail::redis {
 
-/// One TCP connection, from dialling to its loss. A new one for each attempt leaves Boost.Redis
-/// no request to carry over or send again. It is used on one strand, and once it is closed it
-/// calls nobody back.
-class Session : public std::enable_shared_from_this<Session> {
+/// One connection's calls and replies. Nothing is carried over to another.
+///
+/// It uses Boost.Redis's parser but not its connection, which hands replies and pushes over by
+/// separate routes, and costs a lone call a third of its time. The listener hears of both in the
+/// order in which the server sent them, which is what the near cache rests on.
+class Session final : public Stream {
 public:
-    Session(const boost::asio::any_io_executor& strand, const Settings& settings)
-        : connection_(strand, settings.tls_context(),
-                      boost::redis::logger(boost::redis::logger::level::disabled)) {}
+    // NOLINTNEXTLINE(*-virtual-class-destructor,*-special-member-functions): never owned as such.
+    class Listener {
+    public:
+        virtual void on_reply(const CallPtr& call) = 0;
+        /// Of one key, or else of all.
+        virtual void on_invalidation(std::optional<std::string_view> /*key*/) {}
+        virtual void on_lost(const std::string& cause) = 0;
 
-    /// Connects. Calls `on_lost(error_code)` when that fails or the connection ends.
-    template <class OnLost>
-    void open(const Endpoint& endpoint, OnLost on_lost) {
-        // Boost.Redis zeroes this much before each read, so more would slow a lone call.
-        constexpr std::size_t read_size = std::size_t{8} << 10U;
-        boost::redis::config config;
-        config.use_ssl = endpoint.tls;
-        config.addr = {.host = endpoint.host, .port = endpoint.port};
-        config.read_buffer_append_size = read_size;
-        // The link greets, watches and reconnects by itself.
-        config.use_setup = true;
-        config.setup.clear();
-        config.health_check_interval = {};
-        config.reconnect_wait_interval = {};
-        connection_.async_run(config, [self = shared_from_this(), on_lost = std::move(on_lost)](
-                                          boost::system::error_code error) {
-            if (!self->closed_) {
-                on_lost(error);
-            }
-        });
+    protected:
+        ~Listener() = default;
+    };
+
+    /// Starts with a greeting, whose refusal counts as a loss. `listener` must close it before it
+    /// dies.
+    Session(const Context& context, Listener& listener, Login login)
+        : Stream(context.turns, context.settings.tls()), listener_(&listener),
+          login_(std::move(login)) {
+        constexpr std::string_view name = "serial_router";
+        if (login_.user.empty()) {
+            unsent().push({"HELLO", "3", "SETNAME", name});
+        } else {
+            unsent().push({"HELLO", "3", "AUTH", login_.user, login_.password, "SETNAME", name});
+        }
+        expect(std::make_shared<Call>());
     }
 
-    /// Calls `on_reply(call)` once every reply is in. If the connection is lost first, only
-    /// `on_lost` is called, since only that knows why.
-    template <class OnReply>
-    void send(const CallPtr& call, OnReply on_reply) {
-        using Adapter = boost::redis::any_adapter;
-        Adapter::impl_t receive = [target = call.get()](Adapter::parse_event event,
-                                                        const boost::redis::resp3::node_view& node,
-                                                        boost::system::error_code& /*refusal*/) {
-            if (event == Adapter::parse_event::node) {
-                target->receive(node);
-            }
-        };
-        connection_.async_exec(call->request, Adapter(Adapter::impl_t(std::move(receive))),
-                               [self = shared_from_this(), call, on_reply = std::move(on_reply)](
-                                   boost::system::error_code error, std::size_t /*size*/) {
-                                   if (!error && !self->closed_) {
-                                       on_reply(call);
-                                   }
-                               });
-    }
-
-    /// Without this, a call waits in the kernel until the one before it is answered.
-    void disable_nagle() { disable_nagle(connection_); }
-
-    void close() {
-        closed_ = true;
-        connection_.cancel();
+    /// The commands that were added to `unsent` since the last call are this one's.
+    void expect(CallPtr call) {
+        call->replies_due = std::exchange(unsent().commands, 0);
+        awaited_.push_back(std::move(call));
     }
 
 private:
-    // Boost.Redis offers the socket only through a deprecated member.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    template <class Connection>
-    static void disable_nagle(Connection& connection) {
-        if constexpr (requires { connection.next_layer(); }) {
-            boost::system::error_code ignored;
-            // NOLINTNEXTLINE(bugprone-unused-return-value): it only costs speed.
-            connection.next_layer().next_layer().set_option(boost::asio::ip::tcp::no_delay(true),
-                                                            ignored);
+    using Type = boost::redis::resp3::type;
+
+    std::size_t on_bytes(std::string_view bytes) override {
+        std::size_t used = 0;
+        while (!closed()) {
+            ErrorCode error;
+            const auto node = parser_.consume(bytes.substr(used), error);
+            if (!goes_on(error) || !node) {
+                break;
+            }
+            take(*node);
+            if (parser_.done() && !closed()) {
+                used += parser_.get_consumed();
+                parser_.reset();
+                end_message();
+            }
+        }
+        return used;
+    }
+
+    void take(const boost::redis::resp3::node_view& node) {
+        const Type type = node.data_type;
+        if (node.depth == 0) {
+            in_push_ = type == Type::push;
+        }
+        if (boost::redis::resp3::is_aggregate(type) && (in_push_ || !awaited_.empty())) {
+            return;
+        }
+        if (in_push_) {
+            take_push(node);
+        } else if (awaited_.empty()) {
+            goes_on(boost::redis::error::invalid_data_type);
+        } else {
+            const bool is_error = type == Type::simple_error || type == Type::blob_error;
+            awaited_.front()->reply.add(is_error             ? Reply::Kind::error
+                                        : type == Type::null ? Reply::Kind::null
+                                                             : Reply::Kind::text,
+                                        node.depth, node.value);
         }
     }
-#pragma GCC diagnostic pop
 
-    boost::redis::connection connection_;
-    bool closed_ = false;
+    /// Nothing is subscribed to, so a push is "invalidate" and then a list of keys, or a null.
+    void take_push(const boost::redis::resp3::node_view& node) {
+        if (node.data_type == Type::null) {
+            listener_->on_invalidation(std::nullopt);
+        } else if (node.depth > 1) {
+            listener_->on_invalidation(node.value);
+        }
+    }
+
+    void end_message() {
+        if (in_push_) {
+            return;
+        }
+        Call& front = *awaited_.front();
+        front.reply.end_command();
+        if (front.reply.commands() < front.replies_due) {
+            return;
+        }
+        const CallPtr call = std::move(awaited_.front());
+        awaited_.pop_front();
+        if (std::exchange(greeted_, true)) {
+            listener_->on_reply(call);
+        } else if (!call->reply.error().empty()) {
+            close();
+            listener_->on_lost(explain_refusal(call->reply.error()));
+        }
+    }
+
+    void on_lost(ErrorCode error) override {
+        listener_->on_lost((greeted_ ? "the connection was lost: " : "cannot connect: ") +
+                           error.message());
+    }
+
+    /// Puts the server's answer to the greeting into words that cannot hold the password.
+    [[nodiscard]] std::string explain_refusal(std::string_view error) const {
+        if (error.starts_with("WRONGPASS")) {
+            return "authentication failed: wrong password, or an unknown or disabled user "
+                   "(WRONGPASS)";
+        }
+        if (error.starts_with("NOAUTH")) {
+            return "authentication failed: the server needs a password, and was given none "
+                   "(NOAUTH)";
+        }
+        if (!login_.password.empty() && error.find(login_.password) != std::string_view::npos) {
+            return "the server refused the connection, in words that repeat the password";
+        }
+        return std::string(error);
+    }
+
+    Listener* listener_;
+    Login login_;
+    boost::redis::resp3::parser parser_;
+    std::deque<CallPtr> awaited_;
+    bool in_push_ = false;
+    bool greeted_ = false;
 };
 
-/// The commands that open a session.
-inline void push_greeting(const Endpoint& endpoint, boost::redis::request& request) {
-    constexpr const char* client_name = "serial_router";
-    if (endpoint.user.empty()) {
-        request.hello_setname(client_name);
-    } else {
-        request.hello_setname(endpoint.user, endpoint.password, client_name);
-    }
-    if (endpoint.database != 0) {
-        request.push("SELECT", endpoint.database);
-    }
-}
+/// Closes a session when its owner lets go of it.
+class OwnedSession {
+public:
+    OwnedSession() = default;
+    OwnedSession(const OwnedSession&) = delete;
+    OwnedSession& operator=(const OwnedSession&) = delete;
+    ~OwnedSession() { reset(); }
 
-/// Puts the server's answer to a greeting into words that cannot hold the password.
-[[nodiscard]] inline std::string explain_refusal(const Endpoint& endpoint,
-                                                 const std::string& error) {
-    if (error.starts_with("WRONGPASS")) {
-        return "authentication failed: wrong password, or an unknown or disabled user (WRONGPASS)";
+    void reset(std::shared_ptr<Session> next = nullptr) noexcept {
+        if (const auto last = std::exchange(session_, std::move(next))) {
+            last->close();
+        }
     }
-    if (error.starts_with("NOAUTH")) {
-        return "authentication failed: the server needs a password, and the URL has none (NOAUTH)";
-    }
-    if (!endpoint.password.empty() && error.find(endpoint.password) != std::string::npos) {
-        return "the server refused the connection, in words that repeat the password";
-    }
-    return error;
-}
+
+    Session* operator->() const noexcept { return session_.get(); }
+
+private:
+    std::shared_ptr<Session> session_;
+};
 
 } // namespace serial_router::detail::redis

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <serial_router/adapters/detail/redis/link.hpp>
+#include <serial_router/adapters/detail/redis/dispatcher.hpp>
 #include <serial_router/adapters/detail/redis/settings.hpp>
+#include <serial_router/adapters/detail/redis/tracker.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -42,14 +43,17 @@ private:
     std::thread thread_{[context = context_] { context->run(); }};
 };
 
-/// A link that outlives any one router, so it cannot borrow a router's executor.
-struct SharedLink {
-    explicit SharedLink(Settings checked)
-        : settings(std::move(checked)), link(std::make_shared<Link>(thread.executor(), settings)) {}
+/// A dispatcher that outlives any one router, so it cannot borrow a router's executor.
+struct SharedDispatcher {
+    explicit SharedDispatcher(Settings checked)
+        : settings(std::move(checked)), tracker(make_tracker(settings.near_cache())),
+          dispatcher(std::make_shared<Dispatcher>(thread.executor(), settings, tracker,
+                                                  /*on_callers_executor=*/false)) {}
 
     Settings settings;
+    std::shared_ptr<Tracker> tracker;
     IoThread thread;
-    std::shared_ptr<Link> link;
+    std::shared_ptr<Dispatcher> dispatcher;
 };
 
 } // namespace serial_router::detail::redis
