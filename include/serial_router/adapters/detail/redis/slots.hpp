@@ -24,9 +24,9 @@ inline constexpr std::size_t slot_count = 16'384;
     return xmodem.checksum() % slot_count;
 }
 
-[[nodiscard]] inline std::optional<std::size_t> parse_slot(std::string_view text) {
-    const auto slot = whole_number<std::size_t>(text);
-    return slot && *slot < slot_count ? slot : std::nullopt;
+/// `slot_count` or more if the text is no slot.
+[[nodiscard]] inline std::size_t parse_slot(std::string_view text) {
+    return whole_number<std::size_t>(text).value_or(slot_count);
 }
 
 struct Redirect {
@@ -48,13 +48,13 @@ struct Redirect {
     if (colon == std::string_view::npos || space > colon) {
         return std::nullopt;
     }
-    const auto slot = parse_slot(error.substr(0, space));
+    const std::size_t slot = parse_slot(error.substr(0, space));
     auto address =
         told_address(error.substr(space + 1, colon - space - 1), error.substr(colon + 1), teller);
-    if (!slot || !address) {
+    if (slot >= slot_count || !address) {
         return std::nullopt;
     }
-    return Redirect{for_good, *slot, std::move(*address)};
+    return Redirect{for_good, slot, std::move(*address)};
 }
 
 struct SlotMap {
@@ -78,8 +78,8 @@ struct SlotMap {
                reply.depth(item + count - 1) == depth;
     };
     SlotMap map;
-    std::optional<std::size_t> first;
-    std::optional<std::size_t> last;
+    std::size_t first = slot_count;
+    std::size_t last = slot_count;
     for (std::size_t item = 0; item < reply.size();) {
         if (are_at(item, 2, range_depth)) {
             first = parse_slot(reply[item]);
@@ -88,11 +88,11 @@ struct SlotMap {
         } else if (are_at(item, 3, node_depth)) {
             if (const auto node = told_address(reply[item], reply[item + 1], teller)) {
                 map.nodes.push_back(*node);
-                if (first && last && *first <= *last) {
-                    map.ranges.push_back({*first, *last, *node});
+                if (first <= last && last < slot_count) {
+                    map.ranges.push_back({first, last, *node});
                 }
             }
-            first.reset();
+            last = slot_count; // the other nodes are replicas
             item += 3;
         } else {
             ++item;
