@@ -73,6 +73,21 @@ TEST_CASE_METHOD(Fixture, "a statement that would commit the transaction is refu
     CHECK(stock.load(1) == std::nullopt);
 }
 
+TEST_CASE_METHOD(Fixture, "other ways to commit are refused too") {
+    for (const char* sql : {"SET @a = 1, @@session.autocommit = 1", "/*!40101 COMMIT */",
+                            "/*M! commit */", "/*/ a */ COMMIT", "UNLOCK TABLES"}) {
+        CAPTURE(sql);
+        const auto body = [&](sr::SqlTransaction& transaction) {
+            transaction.execute("INSERT INTO stock VALUES (1, 1)");
+            transaction.execute("SET @b = 2 /* autocommit */");
+            CHECK_THROWS_WITH(transaction.execute(sql),
+                              ContainsSubstring("would end the transaction"));
+        };
+        check_error([&] { stock.transact(body); }, Kind::other, "would end the transaction");
+        CHECK(stock.load(1) == std::nullopt);
+    }
+}
+
 TEST_CASE_METHOD(Fixture, "the native handle is in the transaction") {
     stock.transact([&](sr::SqlTransaction& transaction) {
         boost::mysql::results result;

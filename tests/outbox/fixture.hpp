@@ -33,7 +33,8 @@ using Skus = std::set<long>;
 inline const sr::SqlTable stock_table{.name = "stock", .key = {"sku"}, .columns = {"units"}};
 /// So long that only a test which means to reaches them, however busy the machine is.
 inline const sr::SqlOptions patient{.timeout = 2min};
-inline const sr::SqlOutboxOptions lasting{.poll_interval = 1ms, .claim_ttl = 1h, .group_ttl = 24h};
+inline const sr::SqlOutboxOptions lasting{
+    .poll_interval = 1ms, .redeliver_after = 1h, .retention = 24h};
 
 inline constexpr std::string_view postgres = "PostgreSQL", mysql = "MariaDB", sqlite = "SQLite";
 

@@ -30,7 +30,7 @@ TEST_CASE("relays of one cache share the work, and each knows the other's lag") 
 TEST_CASE("the batch of a relay that hangs or dies is taken over") {
     Shop shop{EACH_DATABASE};
     Outbox heir = follow(shop.stock);
-    Outbox hung = follow(shop.stock, "stock", false, {.claim_ttl = 20ms, .group_ttl = 24h});
+    Outbox hung = follow(shop.stock, "stock", false, {.redeliver_after = 20ms, .retention = 24h});
     shop.fill(3);
     REQUIRE(hung.receive(8, 1min).keys.size() == 3);
     CHECK(drain_keys(heir) == skus_through(3));

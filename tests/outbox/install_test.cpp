@@ -95,7 +95,7 @@ TEST_CASE("a missing table is reported, and installing mends it") {
 
 TEST_CASE("a running relay reports a lost trigger, and gives everything once it is back") {
     Shop shop{EACH_DATABASE};
-    Outbox outbox = follow(shop.stock, "stock", false, {.group_ttl = 120ms});
+    Outbox outbox = follow(shop.stock, "stock", false, {.retention = 120ms});
     Outbox unaware = follow(shop.stock, "other");
     const std::string trigger = shop.part(shop.database == postgres ? "row" : "update");
     shop.by_hand("DROP TRIGGER " + trigger + (shop.database == postgres ? " ON stock" : ""));
@@ -127,8 +127,8 @@ TEST_CASE("a senseless name or option is refused") {
         CHECK_THROWS_AS(Outbox(shop.stock, name), std::invalid_argument);
     }
     CHECK_THROWS_AS(Outbox(shop.stock, "stock", {.poll_interval = 0ms}), std::invalid_argument);
-    CHECK_THROWS_AS(Outbox(shop.stock, "stock", {.claim_ttl = -1ms}), std::invalid_argument);
-    CHECK_THROWS_AS(Outbox(shop.stock, "stock", {.group_ttl = std::chrono::milliseconds::max()}),
+    CHECK_THROWS_AS(Outbox(shop.stock, "stock", {.redeliver_after = -1ms}), std::invalid_argument);
+    CHECK_THROWS_AS(Outbox(shop.stock, "stock", {.retention = std::chrono::milliseconds::max()}),
                     std::invalid_argument);
     CHECK_THROWS_AS(shop.unused.receive(0, 0ms), std::invalid_argument);
 }

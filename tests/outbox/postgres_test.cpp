@@ -8,7 +8,8 @@ namespace outbox_test {
 namespace {
 
 /// With these, only a notification wakes a relay that sleeps.
-const sr::SqlOutboxOptions never_polling{.poll_interval = 1h, .claim_ttl = 1h, .group_ttl = 24h};
+const sr::SqlOutboxOptions never_polling{
+    .poll_interval = 1h, .redeliver_after = 1h, .retention = 24h};
 
 /// A connection that counts the notifications of the outbox.
 class Listener {
@@ -168,7 +169,7 @@ TEST_CASE("a relay that loses its connection reconnects, and loses nothing") {
     const Stock remote = shop.database == postgres
                              ? Stock{sr::PostgresStore<long, long>{url, stock_table, patient}}
                              : open_mysql(url, stock_table, patient);
-    Outbox outbox = follow(remote, "stock", true, {.claim_ttl = 20ms, .group_ttl = 24h});
+    Outbox outbox = follow(remote, "stock", true, {.redeliver_after = 20ms, .retention = 24h});
     shop.stock.save(1, 0);
     REQUIRE(outbox.receive(8, 1min).keys.size() == 1);
 

@@ -65,7 +65,8 @@ TEST_CASE_METHOD(Victim, "doomed writer", "[.]") {
 }
 
 TEST_CASE_METHOD(Victim, "doomed relay", "[.]") {
-    const sr::Relay relay{router, Outbox{stock, "stock", {.claim_ttl = 50ms, .group_ttl = 24h}}};
+    const sr::Relay relay{router,
+                          Outbox{stock, "stock", {.redeliver_after = 50ms, .retention = 24h}}};
     await_death();
 }
 

@@ -1,4 +1,4 @@
-#include <serial_router/adapters/detail/postgres_placeholders.hpp>
+#include <serial_router/adapters/detail/postgres/placeholders.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -9,10 +9,10 @@ struct SqlOutboxOptions {
     /// and otherwise sleeps until it is notified.
     std::chrono::milliseconds poll_interval{20};
     /// How long a batch is left to the relay that claimed it, before another of its group takes it.
-    std::chrono::milliseconds claim_ttl{2'000};
+    std::chrono::milliseconds redeliver_after{2'000};
     /// How long deletes are kept for a cache that has no relay. If it comes back later, it is
     /// cleared. A relay renews this, and checks the triggers, twelve times as often.
-    std::chrono::milliseconds group_ttl{60'000};
+    std::chrono::milliseconds retention{60'000};
 };
 
 } // namespace serial_router

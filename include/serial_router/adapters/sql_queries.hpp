@@ -1,7 +1,7 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_connection.hpp>
-#include <serial_router/adapters/detail/sql_row_mapping.hpp>
+#include <serial_router/adapters/detail/sql/connection.hpp>
+#include <serial_router/adapters/detail/sql/row_mapping.hpp>
 #include <serial_router/adapters/sql_value.hpp>
 
 #include <cstddef>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_row_mapping.hpp>
-#include <serial_router/adapters/detail/sql_table_access.hpp>
+#include <serial_router/adapters/detail/sql/row_mapping.hpp>
+#include <serial_router/adapters/detail/sql/table_access.hpp>
 #include <serial_router/adapters/sql_store_base.hpp>
 #include <serial_router/adapters/sql_table.hpp>
 #include <serial_router/store.hpp>

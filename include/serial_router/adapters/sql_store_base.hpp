@@ -1,7 +1,7 @@
 #pragma once
 
 #include <serial_router/adapter_context.hpp>
-#include <serial_router/adapters/detail/sql_database.hpp>
+#include <serial_router/adapters/detail/sql/database.hpp>
 #include <serial_router/adapters/sql_queries.hpp>
 #include <serial_router/adapters/sql_transaction.hpp>
 #include <serial_router/commit_deadline.hpp>

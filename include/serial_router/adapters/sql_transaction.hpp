@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_database.hpp>
+#include <serial_router/adapters/detail/sql/database.hpp>
 #include <serial_router/adapters/sql_queries.hpp>
 #include <serial_router/commit_deadline.hpp>
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sqlite_connection.hpp>
+#include <serial_router/adapters/detail/sqlite/connection.hpp>
+#include <serial_router/adapters/detail/sqlite/dialect.hpp>
 #include <serial_router/adapters/sql_store.hpp>
 
 #include <chrono>
@@ -11,21 +12,6 @@
 
 namespace serial_router {
 namespace detail {
-
-inline constexpr SqlDialect sqlite_dialect{
-    .product = SqlDialect::Product::sqlite,
-    // SQLite would read an unknown name in double quotes as a string.
-    .quote = '`',
-    .begin = "BEGIN IMMEDIATE",
-    .lock_rows = "",
-    .writers = SqlDialect::Writers::single,
-    // An INTEGER PRIMARY KEY is the row id, and has no index.
-    .unique_indexes =
-        "SELECT list.name, info.name FROM pragma_index_list(?1, ?2) AS list,"
-        " pragma_index_info(list.name, ?2) AS info WHERE list.`unique` AND NOT list.partial"
-        " UNION ALL SELECT '', name FROM pragma_table_info(?1, ?2) WHERE pk"
-        " UNION ALL VALUES ('rowid', 'rowid')",
-};
 
 inline std::shared_ptr<SqlDatabase> open_sqlite(const std::filesystem::path& path,
                                                 const SqlOptions& options) {

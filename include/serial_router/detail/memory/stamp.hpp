@@ -1,5 +1,7 @@
 #pragma once
 
+#include <serial_router/detail/time.hpp>
+
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -41,10 +43,9 @@ inline Instant now_or_later() noexcept {
 
 #endif
 
-/// When a positive `ttl` that starts `now` ends. One too long to represent never does.
+/// When a positive `ttl` that starts `now` ends.
 inline Instant expiry_after(Instant now, std::chrono::milliseconds ttl) noexcept {
-    const auto longest = std::chrono::floor<std::chrono::milliseconds>(Instant::max() - now);
-    return ttl < longest ? now + ttl : Instant::max();
+    return after(TimePoint{now}, ttl).time_since_epoch();
 }
 
 /// An entry's expiry and how often it was read lately, in one word, because small slots make hits

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <serial_router/adapters/detail/outbox/names.hpp>
-#include <serial_router/adapters/detail/sql_dialect.hpp>
+#include <serial_router/adapters/detail/sql/dialect.hpp>
 
 #include <array>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_dialect.hpp>
+#include <serial_router/adapters/detail/sql/dialect.hpp>
 #include <serial_router/adapters/sql_table.hpp>
 
 #include <boost/crc.hpp>

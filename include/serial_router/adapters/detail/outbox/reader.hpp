@@ -32,10 +32,12 @@ public:
             throw std::invalid_argument(
                 "serial_router: an outbox's cache name must be 1 to 200 bytes, none of them NUL");
         }
-        for (const Millis time : {options.poll_interval, options.claim_ttl, options.group_ttl}) {
+        for (const Millis time :
+             {options.poll_interval, options.redeliver_after, options.retention}) {
             if (time <= Millis::zero() || time > longest_time) {
-                throw std::invalid_argument("serial_router: SqlOutboxOptions::poll_interval, "
-                                            "claim_ttl and group_ttl must be 1 ms to 30 days");
+                throw std::invalid_argument(
+                    "serial_router: SqlOutboxOptions::poll_interval, "
+                    "redeliver_after and retention must be 1 ms to 30 days");
             }
         }
     }
@@ -91,7 +93,7 @@ public:
 
 private:
     static constexpr Millis longest_time = std::chrono::days{30};
-    static constexpr int heartbeats_per_ttl = 12;
+    static constexpr int heartbeats_per_retention = 12;
     /// Under load, younger changes wait for the next look by any relay, so that the number of
     /// fan-outs does not grow with the number of relays.
     static constexpr Millis youngest{5};
@@ -120,10 +122,10 @@ private:
             missed_changes_ = missed_changes_ || error.kind() == SqlErrorKind::mismatch;
             throw;
         }
-        session_->join(group_, options_.group_ttl, missed_changes_);
+        session_->join(group_, options_.retention, missed_changes_);
         missed_changes_ = false;
         session_->drop_dead_groups();
-        next_heartbeat_ = Clock::now() + options_.group_ttl / heartbeats_per_ttl;
+        next_heartbeat_ = Clock::now() + options_.retention / heartbeats_per_retention;
     }
 
     void look(std::size_t most) {
@@ -154,7 +156,7 @@ private:
                                std::abs(survey.now - *survey.first_change) >= youngest.count());
         if (fans_out || survey.claimable) {
             claim_ = session_->take(fans_out ? std::min(most, max_changes_per_batch) : 0, most,
-                                    survey.now, options_.claim_ttl);
+                                    survey.now, options_.redeliver_after);
         }
         took_ = !claim_.batches.empty();
         if (session_->in_backlog() || (survey.claimable && took_)) {
@@ -178,7 +180,7 @@ private:
             }
             if (watch != Watch::none) {
                 // Nobody announces that a claim has lapsed, or that the watcher has died.
-                until = Clock::now() + options_.claim_ttl;
+                until = Clock::now() + options_.redeliver_after;
             }
         }
         until = std::min({until, next_heartbeat_, deadline});

@@ -2,10 +2,9 @@
 
 #include <serial_router/adapters/detail/outbox/postgres_dialect.hpp>
 #include <serial_router/adapters/detail/outbox/row_dialects.hpp>
-#include <serial_router/adapters/detail/sql_table_access.hpp>
+#include <serial_router/adapters/detail/sql/table_access.hpp>
+#include <serial_router/adapters/detail/sql/words.hpp>
 
-#include <algorithm>
-#include <cctype>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -159,9 +158,8 @@ private:
     }
 
     static bool lists(const SqlResult& result, const std::string& name) {
-        const auto lower = [](unsigned char letter) { return std::tolower(letter); };
         for (std::size_t i = 0; i < result.size(); ++i) {
-            if (std::ranges::equal(sql_text(result.row(i).front()), name, {}, lower, lower)) {
+            if (same_word(sql_text(result.row(i).front()), name)) {
                 return true;
             }
         }

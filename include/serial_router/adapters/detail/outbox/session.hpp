@@ -1,7 +1,7 @@
 #pragma once
 
 #include <serial_router/adapters/detail/outbox/statements.hpp>
-#include <serial_router/adapters/detail/sql_row_mapping.hpp>
+#include <serial_router/adapters/detail/sql/row_mapping.hpp>
 #include <serial_router/codec.hpp>
 
 #include <algorithm>

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_network.hpp>
+#include <serial_router/adapters/detail/sql/network.hpp>
+#include <serial_router/adapters/detail/sql/words.hpp>
 
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 #include <string_view>
 
@@ -64,13 +64,10 @@ private:
         }
     }
 
-    static Tls tls_named(std::string name) {
+    static Tls tls_named(std::string_view name) {
         constexpr std::array<std::string_view, 5> names{"disabled", "preferred", "required",
                                                         "verify_ca", "verify_identity"};
-        for (char& letter : name) {
-            letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-        }
-        const auto index = std::ranges::find(names, name) - names.begin();
+        const auto index = find_word(names, name) - names.begin();
         if (index == std::ssize(names)) {
             throw_bad_url("MySQL", "ssl-mode must be disabled, preferred, required, verify_ca or "
                                    "verify_identity");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_connection.hpp>
+#include <serial_router/adapters/detail/sql/connection.hpp>
 #include <serial_router/adapters/sql_table.hpp>
 
 #include <cstddef>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_connection.hpp>
+#include <serial_router/adapters/detail/sql/connection.hpp>
 
 #include <boost/mysql/diagnostics.hpp>
 #include <boost/mysql/error_categories.hpp>

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <serial_router/adapters/detail/mysql_address.hpp>
-#include <serial_router/adapters/detail/mysql_results.hpp>
-#include <serial_router/adapters/detail/mysql_socket.hpp>
-#include <serial_router/adapters/detail/sql_connection.hpp>
+#include <serial_router/adapters/detail/mysql/address.hpp>
+#include <serial_router/adapters/detail/mysql/results.hpp>
+#include <serial_router/adapters/detail/mysql/socket.hpp>
+#include <serial_router/adapters/detail/mysql/transaction_end.hpp>
+#include <serial_router/adapters/detail/sql/connection.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -17,8 +18,6 @@
 
 #include <algorithm>
 #include <any>
-#include <array>
-#include <cctype>
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -28,15 +27,11 @@
 #include <utility>
 #include <vector>
 
-namespace serial_router {
+namespace serial_router::detail {
 
-/// The native handle of a `MysqlStore`'s transaction. Use only its blocking members.
-///
 /// `any_connection` hides its socket, so it cannot show that the server has hung up before a write
 /// is sent and left in doubt.
-using MysqlHandle = boost::mysql::connection<boost::asio::ssl::stream<detail::MysqlSocket>>;
-
-namespace detail {
+using MysqlClient = boost::mysql::connection<boost::asio::ssl::stream<MysqlSocket>>;
 
 /// What the connections to one server share.
 struct MysqlServer {
@@ -56,35 +51,6 @@ struct MysqlServer {
     boost::asio::io_context context; ///< Never run: every call blocks.
     boost::asio::ssl::context tls{boost::asio::ssl::context::tls_client};
 };
-
-/// Whether MySQL ends the open transaction when it runs `sql`. It tells its client, but
-/// Boost.MySQL does not pass that on, so this goes by the first words.
-inline bool mysql_ends_transaction(std::string_view sql) {
-    const auto next_word = [&] {
-        std::string word;
-        while (!sql.empty() && (word.empty() || std::isalpha(sql.front() & 0xFF) != 0)) {
-            std::size_t length = 1;
-            if (sql.starts_with("/*")) {
-                length = sql.find("*/");
-            } else if (sql.starts_with("--") || sql.starts_with('#')) {
-                length = sql.find('\n');
-            } else if (std::isalpha(sql.front() & 0xFF) != 0) {
-                word += static_cast<char>(std::toupper(sql.front() & 0xFF));
-            }
-            sql.remove_prefix(std::min(length, sql.size()));
-        }
-        return word;
-    };
-    constexpr std::array enders{"ALTER",  "ANALYZE", "BEGIN",  "CHECK", "COMMIT",   "CREATE",
-                                "DROP",   "FLUSH",   "GRANT",  "LOCK",  "OPTIMIZE", "RENAME",
-                                "REPAIR", "RESET",   "REVOKE", "START", "ROLLBACK", "TRUNCATE"};
-    const std::string first = next_word();
-    if (std::ranges::find(enders, first) == enders.end()) {
-        return false;
-    }
-    const std::string second = next_word();
-    return second != "TEMPORARY" && !(first == "ROLLBACK" && second == "TO");
-}
 
 /// A transaction is begun by turning autocommit off, and it stays off until a statement has to
 /// stand alone. So a connection that runs only transactions spends no round trip on `BEGIN`.
@@ -268,7 +234,7 @@ private:
     }
 
     std::shared_ptr<MysqlServer> server_;
-    MysqlHandle handle_;
+    MysqlClient handle_;
     int descriptor_ = -1;
     boost::mysql::diagnostics diagnostics_;
     boost::mysql::results result_;
@@ -278,5 +244,4 @@ private:
     bool closed_ = false;
 };
 
-} // namespace detail
-} // namespace serial_router
+} // namespace serial_router::detail

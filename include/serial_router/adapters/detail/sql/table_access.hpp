@@ -1,13 +1,13 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_database.hpp>
-#include <serial_router/adapters/detail/sql_group_transaction.hpp>
-#include <serial_router/adapters/detail/sql_keys.hpp>
-#include <serial_router/adapters/detail/sql_statements.hpp>
+#include <serial_router/adapters/detail/sql/database.hpp>
+#include <serial_router/adapters/detail/sql/group_transaction.hpp>
+#include <serial_router/adapters/detail/sql/keys.hpp>
+#include <serial_router/adapters/detail/sql/statements.hpp>
+#include <serial_router/adapters/detail/sql/words.hpp>
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -118,10 +118,7 @@ private:
     }
 
     [[nodiscard]] bool is_key_column(const std::string& name) const {
-        const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-        return std::ranges::any_of(table_.key, [&](const std::string& column) {
-            return std::ranges::equal(column, name, {}, lower, lower);
-        });
+        return find_word(table_.key, name) != table_.key.end();
     }
 
     /// Before the first write: only a unique index keeps two writers from creating the same row.

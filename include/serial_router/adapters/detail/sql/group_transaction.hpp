@@ -1,8 +1,8 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_database.hpp>
-#include <serial_router/adapters/detail/sql_keys.hpp>
-#include <serial_router/adapters/detail/sql_statements.hpp>
+#include <serial_router/adapters/detail/sql/database.hpp>
+#include <serial_router/adapters/detail/sql/keys.hpp>
+#include <serial_router/adapters/detail/sql/statements.hpp>
 #include <serial_router/commit_deadline.hpp>
 
 #include <cstddef>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <serial_router/adapters/detail/postgres_placeholders.hpp>
-#include <serial_router/adapters/detail/postgres_results.hpp>
-#include <serial_router/adapters/detail/sql_connection.hpp>
-#include <serial_router/adapters/detail/sql_network.hpp>
+#include <serial_router/adapters/detail/postgres/placeholders.hpp>
+#include <serial_router/adapters/detail/postgres/results.hpp>
+#include <serial_router/adapters/detail/sql/connection.hpp>
+#include <serial_router/adapters/detail/sql/network.hpp>
 
 #include <libpq-fe.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_network.hpp>
+#include <serial_router/adapters/detail/sql/network.hpp>
 
 #include <boost/asio/error.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <serial_router/adapters/detail/sql_dialect.hpp>
-#include <serial_router/adapters/detail/sql_pool.hpp>
-#include <serial_router/adapters/sql_table.hpp>
+#include <serial_router/adapters/detail/sql/dialect.hpp>
+#include <serial_router/adapters/detail/sql/pool.hpp>
+#include <serial_router/adapters/sql_options.hpp>
 #include <serial_router/commit_deadline.hpp>
 
 #include <algorithm>
