@@ -73,6 +73,22 @@ TEST_CASE_METHOD(Fixture, "a string holds any bytes in a blob column") {
     CHECK((items.load(1) == bytes));
 }
 
+TEST_CASE_METHOD(Fixture,
+                 "numbers and text beside a blob keep their values, for a repeated key too") {
+    using Row = std::tuple<std::string, short, int, long, bool, std::string, std::optional<int>>;
+    stock.run_script("CREATE TABLE items (id BIGINT PRIMARY KEY, a " + database().blob_type +
+                     ", b SMALLINT, c INTEGER, d BIGINT, e BOOLEAN, f VARCHAR(40), g INTEGER)");
+    sr::SqlStore<long, Row> items{
+        stock, {.name = "items", .key = {"id"}, .columns = {"a", "b", "c", "d", "e", "f", "g"}}};
+    const std::string text(30, 'x');
+    const Row low{"", -32'768, -2, std::numeric_limits<long>::min(), false, "", std::nullopt};
+    const Row high{text + '\0', 255, 65'536, std::numeric_limits<long>::max(), true, text, -129};
+    items.save(-1, low);
+    items.save(1, high);
+    CHECK(items.load_many(std::vector{1L, -1L, 1L, 0L}) ==
+          std::vector<std::optional<Row>>{high, low, high, std::nullopt});
+}
+
 TEST_CASE_METHOD(Fixture, "integers keep their extremes, and a user's type maps to a column") {
     auto items = create_items<long, Cents>("id BIGINT PRIMARY KEY, content BIGINT");
     for (const long number : {std::numeric_limits<long>::min(), std::numeric_limits<long>::max()}) {

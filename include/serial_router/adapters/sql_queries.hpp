@@ -29,7 +29,7 @@ public:
 
     template <detail::SqlRow Row, SqlParameter... Parameter>
     std::vector<Row> query(std::string_view sql, const Parameter&... parameters) {
-        const detail::SqlResult result = run(statement_of(sql, parameters...));
+        detail::SqlResult result = run(statement_of(sql, parameters...));
         std::vector<Row> rows;
         rows.reserve(result.size());
         for (std::size_t i = 0; i < result.size(); ++i) {
@@ -41,7 +41,7 @@ public:
     /// The first row, if there is one.
     template <detail::SqlRow Row, SqlParameter... Parameter>
     std::optional<Row> query_one(std::string_view sql, const Parameter&... parameters) {
-        const detail::SqlResult result = run(statement_of(sql, parameters...));
+        detail::SqlResult result = run(statement_of(sql, parameters...));
         if (result.size() == 0) {
             return std::nullopt;
         }

@@ -49,7 +49,7 @@ public:
             detail::append_row(cells, key);
         }
         std::vector<std::optional<Value>> values(keys.size());
-        table_->load(cells, [&](std::size_t index, std::span<const SqlValue> row) {
+        table_->load(cells, [&](std::size_t index, std::span<SqlValue> row) {
             values[index].emplace(decode(row));
         });
         return values;
@@ -65,7 +65,8 @@ public:
     }
 
     void modify(const Key& key, const Modifier<Value>& change) {
-        commit_one(key, true, [&](detail::SqlRowState& row) { row = encode(change(decode(row))); });
+        commit_one(key, true,
+                   [&](detail::SqlRowState& row) { row = encode(change(decode(std::move(row)))); });
     }
 
     void commit_group(const Key& key, WriteGroup<Value>& group) {
@@ -108,11 +109,11 @@ private:
         }
     }
 
-    [[nodiscard]] Value decode(std::span<const SqlValue> cells) const {
+    [[nodiscard]] Value decode(std::span<SqlValue> cells) const {
         return detail::from_cells<Value>(cells, table_->column_labels());
     }
 
-    [[nodiscard]] std::optional<Value> decode(const detail::SqlRowState& row) const {
+    [[nodiscard]] std::optional<Value> decode(detail::SqlRowState row) const {
         return row ? std::optional<Value>{std::in_place, decode(std::span{*row})} : std::nullopt;
     }
 
@@ -122,9 +123,8 @@ private:
 
     void commit(const Key& key, std::size_t size, bool reads_row, const CommitDeadline& deadline,
                 decltype(detail::SqlGroup::apply) apply) {
-        table_->commit(
-            {detail::to_cells(key), size, reads_row, deadline, std::move(apply),
-             [this](std::span<const SqlValue> row) { return detail::to_cells(decode(row)); }});
+        table_->commit({detail::to_cells(key), size, reads_row, deadline, std::move(apply),
+                        [this](std::span<SqlValue> row) { return detail::to_cells(decode(row)); }});
     }
 
     template <class Write>

@@ -180,13 +180,13 @@ struct SqlColumn<std::vector<Byte>> {
     }
 
     static std::vector<Byte> from_sql(const SqlValue& value) {
-        if (!std::holds_alternative<SqlBlob>(value) &&
-            !std::holds_alternative<std::string>(value)) {
+        const auto* blob = std::get_if<SqlBlob>(&value);
+        const auto* bytes = blob != nullptr ? &blob->bytes : std::get_if<std::string>(&value);
+        if (bytes == nullptr) {
             detail::throw_misfit(value, "a vector of bytes");
         }
-        const std::string bytes = detail::sql_text(value);
-        const auto* first = reinterpret_cast<const Byte*>(bytes.data());
-        return {first, first + bytes.size()};
+        const auto* first = reinterpret_cast<const Byte*>(bytes->data());
+        return {first, first + bytes->size()};
     }
     // NOLINTEND(cppcoreguidelines-pro-type-reinterpret-cast)
 };

@@ -66,7 +66,10 @@ public:
     [[nodiscard]] SqlConnection& connection() const { return *connection_; }
 
     [[nodiscard]] bool can_watch() const { return !sql_.wake.watch.empty(); }
-    [[nodiscard]] Watch watch() { return from_cells<Watch>(run(sql_.wake.watch).cells); }
+    [[nodiscard]] Watch watch() {
+        SqlResult row = run(sql_.wake.watch);
+        return from_cells<Watch>(row.cells);
+    }
     void unwatch() { run(sql_.wake.unwatch); }
 
     /// Keeps the group registered for `ttl`. A new one gets an id that was never used, and a batch
@@ -99,7 +102,7 @@ public:
 
     [[nodiscard]] Survey survey() {
         for (;; after_ = 0) {
-            const SqlResult row = run(sql_.survey, {group_, after_, group_, group_});
+            SqlResult row = run(sql_.survey, {group_, after_, group_, group_});
             using Maybe = std::optional<std::int64_t>;
             const auto [now, groups, change, batch, claimable] =
                 from_cells<std::tuple<std::int64_t, int, Maybe, Maybe, Maybe>>(row.cells);

@@ -39,10 +39,10 @@ public:
         }
     }
 
-    int send(PGconn* connection, const std::string& statement_name) const {
+    int send(PGconn* connection, const std::string& statement_name, bool binary_rows) const {
         return PQsendQueryPrepared(connection, statement_name.c_str(),
                                    static_cast<int>(values_.size()), values_.data(),
-                                   lengths_.data(), formats_.data(), 0);
+                                   lengths_.data(), formats_.data(), binary_rows ? 1 : 0);
     }
 
 private:
@@ -100,7 +100,7 @@ public:
         pipeline(
             [&] {
                 for (const auto& [prepared, parameters] : ready) {
-                    check(parameters.send(handle(), prepared->name));
+                    check(parameters.send(handle(), prepared->name, prepared->binary_rows));
                 }
             },
             [&](PGresult* result) {
@@ -153,6 +153,7 @@ private:
     struct Prepared {
         std::string name;
         std::vector<Oid> types;
+        bool binary_rows = false;
     };
 
     [[nodiscard]] PGconn* handle() const { return handle_.get(); }
@@ -197,6 +198,7 @@ private:
                     for (int i = 0; i < PQnparams(result); ++i) {
                         prepared.types.push_back(PQparamtype(result, i));
                     }
+                    prepared.binary_rows = postgres_prefers_binary(result);
                 });
         } catch (const SqlError& error) {
             throw_as_never_ran(error);

@@ -4,6 +4,8 @@
 
 #include <libpq-fe.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -25,9 +27,42 @@ using PostgresOwned = std::unique_ptr<T, PostgresFree>;
 
 /// The ids of built-in types never change.
 namespace postgres_type {
-inline constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, float4 = 700,
-                     float8 = 701;
+inline constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, text = 25,
+                     float4 = 700, float8 = 701, bpchar = 1042, varchar = 1043;
 } // namespace postgres_type
+
+/// Whether to ask for a statement's rows in binary, which spares a `bytea` its trip through
+/// hexadecimal. The choice holds for all columns, so each must be one that `postgres_binary` reads.
+inline bool postgres_prefers_binary(const PGresult* description) {
+    using namespace postgres_type;
+    constexpr std::array readable{boolean, bytea, int8, int2, int4, text, bpchar, varchar};
+    bool has_bytea = false;
+    for (int column = 0; column < PQnfields(description); ++column) {
+        const Oid type = PQftype(description, column);
+        if (std::ranges::find(readable, type) == readable.end()) {
+            return false;
+        }
+        has_bytea = has_bytea || type == bytea;
+    }
+    return has_bytea;
+}
+
+inline SqlValue postgres_binary(Oid type, std::string_view bytes) {
+    switch (type) {
+    case postgres_type::boolean:
+    case postgres_type::int2:
+    case postgres_type::int4:
+    case postgres_type::int8: {
+        std::int64_t number = (bytes.front() & 0x80) != 0 ? -1 : 0;
+        for (const char byte : bytes) {
+            number = (number * 256) + (byte & 0xFF);
+        }
+        return number;
+    }
+    case postgres_type::bytea: return SqlBlob{std::string{bytes}};
+    default: return std::string{bytes};
+    }
+}
 
 inline SqlValue postgres_value(const PGresult* result, int row, int column) {
     if (PQgetisnull(result, row, column) != 0) {
@@ -35,6 +70,9 @@ inline SqlValue postgres_value(const PGresult* result, int row, int column) {
     }
     const std::string_view text{PQgetvalue(result, row, column),
                                 static_cast<std::size_t>(PQgetlength(result, row, column))};
+    if (PQfformat(result, column) == 1) {
+        return postgres_binary(PQftype(result, column), text);
+    }
     switch (PQftype(result, column)) {
     case postgres_type::boolean: return std::int64_t{text == "t" ? 1 : 0};
     case postgres_type::int2:

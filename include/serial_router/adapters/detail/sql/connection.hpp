@@ -34,6 +34,9 @@ struct SqlResult {
     [[nodiscard]] std::span<const SqlValue> row(std::size_t index) const {
         return std::span{cells}.subspan(index * width, width);
     }
+    [[nodiscard]] std::span<SqlValue> row(std::size_t index) {
+        return std::span{cells}.subspan(index * width, width);
+    }
 };
 
 /// What each database implements. Used by one thread at a time; fails with `SqlError`.

@@ -3,6 +3,7 @@
 #include <serial_router/adapters/detail/sql/connection.hpp>
 #include <serial_router/adapters/sql_table.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -36,11 +37,16 @@ struct SqlTemplate {
         return "?";
     }
 
-    [[nodiscard]] SqlStatement bind(const SqlCells& row) const {
+    [[nodiscard]] SqlStatement bind(SqlCells row) const {
         SqlStatement statement{sql};
         statement.parameters.reserve(picks.size());
-        for (const std::size_t index : picks) {
-            statement.parameters.push_back(row[index]);
+        for (auto next = picks.begin(); next != picks.end(); ++next) {
+            SqlValue& cell = row[*next];
+            if (std::find(next + 1, picks.end(), *next) == picks.end()) {
+                statement.parameters.push_back(std::move(cell));
+            } else {
+                statement.parameters.push_back(cell);
+            }
         }
         return statement;
     }

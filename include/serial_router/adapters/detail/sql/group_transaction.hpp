@@ -27,15 +27,16 @@ struct SqlGroup {
     /// Replaces the row by what a write makes of it. False if that write is to be skipped.
     std::function<bool(std::size_t index, SqlRowState& row)> apply;
     /// Converts stored cells to the C++ value and back, so that they compare with written ones.
-    std::function<SqlCells(std::span<const SqlValue>)> normalize;
+    std::function<SqlCells(std::span<SqlValue>)> normalize;
 };
 
 /// The key's cells, then those of `value` that are written.
-inline SqlCells cells_to_write(const SqlStatements& sql, SqlCells key, const SqlCells& value) {
+inline SqlCells cells_to_write(const SqlStatements& sql, SqlCells key, SqlCells value) {
+    key.reserve(key.size() + value.size());
     for (std::size_t i = 0; i < value.size(); ++i) {
         const std::optional<std::size_t>& part = sql.key_part_of[i];
         if (!part) {
-            key.push_back(value[i]);
+            key.push_back(std::move(value[i]));
         } else if (value[i] != key[*part]) {
             throw SqlError(SqlErrorKind::mismatch, "the value's column " +
                                                        sql.names.key[*part].name +
@@ -65,7 +66,7 @@ public:
     /// False, with nothing committed, if a prediction was wrong.
     [[nodiscard]] bool run() {
         queued_.push_back({dialect_.begin});
-        queued_.push_back({sql_.lock, group_.key});
+        queued_.push_back({group_.reads_row ? sql_.lock : sql_.find_and_lock, group_.key});
         reads_.push_back({.position = 1});
         send();
         const bool locked = row_.has_value();
@@ -140,7 +141,7 @@ private:
     /// Takes no lock, since the first read or our own insert holds the row.
     void queue_read(bool follows_insert, bool is_predicted, SqlRowState prediction) {
         reads_.push_back({queued_.size(), follows_insert, is_predicted, std::move(prediction)});
-        queued_.push_back({sql_.select.front(), group_.key});
+        queued_.push_back({group_.reads_row ? sql_.select.front() : sql_.find, group_.key});
     }
 
     /// False if a prediction was wrong. That comes before any failure that followed from it.
@@ -171,7 +172,7 @@ private:
         return true;
     }
 
-    [[nodiscard]] SqlRowState stored_row(const SqlResult& found) const {
+    [[nodiscard]] SqlRowState stored_row(SqlResult& found) const {
         if (!found_exactly(found, group_.key, sql_.names.table)) {
             return std::nullopt;
         }

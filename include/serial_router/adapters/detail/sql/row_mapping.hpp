@@ -92,9 +92,23 @@ SqlCells to_cells(const Row& row) {
     return cells;
 }
 
-/// `names` are for error messages. Without them, columns are numbered from 1.
+/// Takes a string's bytes from the cell.
+template <SqlScalar Part>
+Part from_cell(SqlValue& cell) {
+    if constexpr (std::same_as<Part, std::string>) {
+        if (auto* text = std::get_if<std::string>(&cell)) {
+            return std::move(*text);
+        }
+        if (auto* blob = std::get_if<SqlBlob>(&cell)) {
+            return std::move(blob->bytes);
+        }
+    }
+    return SqlColumn<Part>::from_sql(cell);
+}
+
+/// Uses up `cells`. `names` are for error messages. Without them, columns are numbered from 1.
 template <SqlRow Row>
-Row from_cells(std::span<const SqlValue> cells, std::span<const std::string> names = {}) {
+Row from_cells(std::span<SqlValue> cells, std::span<const std::string> names = {}) {
     if (cells.size() != sql_width<Row>) {
         throw SqlError(SqlErrorKind::mismatch, "the query gives " + std::to_string(cells.size()) +
                                                    " columns, but its C++ row takes " +
@@ -103,11 +117,9 @@ Row from_cells(std::span<const SqlValue> cells, std::span<const std::string> nam
     Row row{};
     std::size_t column = 0;
     try {
-        std::apply(
-            [&]<class... Part>(Part&... part) {
-                ((part = SqlColumn<Part>::from_sql(cells[column]), ++column), ...);
-            },
-            detail::sql_parts(row));
+        std::apply([&]<class... Part>(
+                       Part&... part) { ((part = from_cell<Part>(cells[column]), ++column), ...); },
+                   detail::sql_parts(row));
     } catch (const std::exception& error) {
         const std::string name = names.empty() ? std::to_string(column + 1) : names[column];
         throw SqlError(SqlErrorKind::mismatch, "cannot read column " + name + ": " + error.what());

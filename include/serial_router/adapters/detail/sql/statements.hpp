@@ -31,7 +31,10 @@ struct SqlStatements {
         }
         const std::string selected = selected_columns(dialect, table);
         add_selects(dialect, selected);
+        find = "SELECT " + spellings(dialect) + " FROM " + names.table + " WHERE " +
+               sql_where_key(names, [](std::size_t) { return "?"; });
         lock = select.front() + std::string{dialect.lock_rows};
+        find_and_lock = find + std::string{dialect.lock_rows};
 
         insert.sql = "INSERT INTO " + sql_insert_target(names) + " VALUES (" +
                      sql_list(parts + names.written.size(), ", ",
@@ -80,6 +83,8 @@ struct SqlStatements {
     /// Takes an array of integer keys. Empty where the dialect or the key does not allow it.
     std::string select_array;
     std::string lock;
+    /// These give only the key's spelling, for a write that does not read its row.
+    std::string find, find_and_lock;
     SqlTemplate insert, update, erase;
     /// Both give the row as stored. The next one finds no row if anything changed it in between.
     SqlTemplate first_chained_update, next_chained_update;
@@ -131,17 +136,23 @@ private:
                                                      : SqlKeyColumn::Form::integer;
     }
 
+    [[nodiscard]] std::string spelling(const SqlDialect& dialect, std::size_t part) const {
+        const SqlKeyColumn& column = names.key[part];
+        return dialect.spelling != nullptr ? dialect.spelling(column) : column.name;
+    }
+
+    [[nodiscard]] std::string spellings(const SqlDialect& dialect) const {
+        return sql_list(names.key.size(), ", ",
+                        [&](std::size_t i) { return spelling(dialect, i); });
+    }
+
     [[nodiscard]] std::string selected_columns(const SqlDialect& dialect,
                                                const SqlTable& table) const {
-        const auto spelling = [&](std::size_t i) {
-            return dialect.spelling != nullptr ? dialect.spelling(names.key[i]) : names.key[i].name;
-        };
         const auto column = [&](std::size_t i) {
-            return key_part_of[i] ? spelling(*key_part_of[i])
+            return key_part_of[i] ? spelling(dialect, *key_part_of[i])
                                   : quoted(dialect.quote, table.columns[i]);
         };
-        return sql_list(names.key.size(), ", ", spelling) + ", " +
-               sql_list(table.columns.size(), ", ", column);
+        return spellings(dialect) + ", " + sql_list(table.columns.size(), ", ", column);
     }
 
     void add_selects(const SqlDialect& dialect, const std::string& selected) {

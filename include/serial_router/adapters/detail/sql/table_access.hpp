@@ -6,6 +6,8 @@
 #include <serial_router/adapters/detail/sql/statements.hpp>
 #include <serial_router/adapters/detail/sql/words.hpp>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -13,10 +15,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <numeric>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -26,7 +26,7 @@ namespace serial_router::detail {
 /// Thread-safe.
 class SqlTableAccess {
 public:
-    using Found = std::function<void(std::size_t key_index, std::span<const SqlValue> value)>;
+    using Found = std::function<void(std::size_t key_index, std::span<SqlValue> value)>;
 
     SqlTableAccess(std::shared_ptr<SqlDatabase> database, SqlTable table,
                    const SqlCells& sample_key)
@@ -42,7 +42,8 @@ public:
     [[nodiscard]] const SqlNames& names() const { return sql_.names; }
     [[nodiscard]] std::span<const std::string> column_labels() const { return column_labels_; }
 
-    /// `keys` holds one key after another. Calls `found` for each that has a row.
+    /// `keys` holds one key after another. Calls `found` for each that has a row, which may use
+    /// up the cells.
     void load(std::span<const SqlValue> keys, const Found& found) const {
         const std::size_t parts = table_.key.size();
         const std::vector<SqlStatement> selects = selects_for(keys);
@@ -52,24 +53,9 @@ public:
             connection.run(selects, results);
         });
 
-        // Matching by spelling ignores a row that the database matched more loosely.
-        std::unordered_map<std::string, std::span<const SqlValue>> rows;
-        std::size_t matched = 0;
-        for (std::size_t i = 0; i < keys.size() / parts; ++i) {
-            if (i % SqlStatements::max_keys_per_select == 0) {
-                rows = by_spelling(results[i / SqlStatements::max_keys_per_select]);
-            }
-            const auto row = rows.find(key_spelling(keys.subspan(i * parts, parts)));
-            if (row != rows.end()) {
-                found(i, row->second);
-                ++matched;
-            }
-        }
-        if (matched < std::transform_reduce(results.begin(), results.end(), std::size_t{0},
-                                            std::plus{}, std::mem_fn(&SqlResult::size))) {
-            for (const SqlResult& result : results) {
-                check_key_types(result, keys.first(parts), sql_.names.table);
-            }
+        for (std::size_t i = 0; i < results.size(); ++i) {
+            const std::size_t first = i * SqlStatements::max_keys_per_select;
+            hand_out(results[i], keys_of_select(keys, first * parts), first, found);
         }
     }
 
@@ -94,27 +80,58 @@ private:
     /// After a wrong prediction, this many groups go step by step before the next one.
     static constexpr int groups_between_predictions = 16;
 
-    [[nodiscard]] std::vector<SqlStatement> selects_for(std::span<const SqlValue> keys) const {
+    [[nodiscard]] std::span<const SqlValue> keys_of_select(std::span<const SqlValue> keys,
+                                                           std::size_t first_cell) const {
         const std::size_t most = SqlStatements::max_keys_per_select * table_.key.size();
+        return keys.subspan(first_cell, std::min(most, keys.size() - first_cell));
+    }
+
+    [[nodiscard]] std::vector<SqlStatement> selects_for(std::span<const SqlValue> keys) const {
         std::vector<SqlStatement> selects;
-        for (std::size_t first = 0; first < keys.size(); first += most) {
-            selects.push_back(
-                sql_.select_for(keys.subspan(first, std::min(most, keys.size() - first))));
+        for (std::size_t first = 0; first < keys.size();) {
+            const std::span<const SqlValue> some = keys_of_select(keys, first);
+            selects.push_back(sql_.select_for(some));
+            first += some.size();
         }
         return selects;
     }
 
-    [[nodiscard]] std::unordered_map<std::string, std::span<const SqlValue>>
-    by_spelling(const SqlResult& result) const {
+    /// Matching by spelling ignores a row that the database matched more loosely.
+    void hand_out(SqlResult& result, std::span<const SqlValue> keys, std::size_t first_index,
+                  const Found& found) const {
+        struct Match {
+            std::span<SqlValue> value;
+            std::size_t takers = 0;
+        };
         const std::size_t parts = table_.key.size();
-        std::unordered_map<std::string, std::span<const SqlValue>> rows(result.size());
+        boost::unordered_flat_map<std::string, Match> rows(result.size());
         for (std::size_t i = 0; i < result.size(); ++i) {
             const auto row = result.row(i);
-            if (!rows.emplace(key_spelling(row.first(parts)), row.subspan(parts)).second) {
+            if (!rows.try_emplace(key_spelling(row.first(parts)), Match{row.subspan(parts)})
+                     .second) {
                 throw_key_not_unique(sql_.names.table);
             }
         }
-        return rows;
+        std::vector<Match*> matches(keys.size() / parts);
+        std::size_t taken = 0;
+        for (std::size_t i = 0; i < matches.size(); ++i) {
+            const auto row = rows.find(key_spelling(keys.subspan(i * parts, parts)));
+            if (row != rows.end()) {
+                matches[i] = &row->second;
+                taken += matches[i]->takers++ == 0 ? 1U : 0U;
+            }
+        }
+        if (taken < rows.size()) {
+            check_key_types(result, keys.first(parts), sql_.names.table);
+        }
+        for (std::size_t i = 0; i < matches.size(); ++i) {
+            if (Match* match = matches[i]; match != nullptr && --match->takers > 0) {
+                SqlCells copy(match->value.begin(), match->value.end());
+                found(first_index + i, copy);
+            } else if (match != nullptr) {
+                found(first_index + i, match->value);
+            }
+        }
     }
 
     [[nodiscard]] bool is_key_column(const std::string& name) const {
@@ -168,15 +185,15 @@ private:
                 // On PostgreSQL a row that is still there was kept by a trigger, which must not
                 // fire twice. On MySQL the exact condition may have missed it, in another charset.
                 return commit(sql_.exact_erase.bind(group.key)) ||
-                       !found_exactly(connection.run_one({sql_.select.front(), group.key}),
-                                      group.key, sql_.names.table) ||
+                       !found_exactly(connection.run_one({sql_.find, group.key}), group.key,
+                                      sql_.names.table) ||
                        database_->dialect().product == SqlDialect::Product::postgres;
             }
-            const SqlCells cells = cells_to_write(sql_, group.key, *row);
+            SqlCells cells = cells_to_write(sql_, group.key, std::move(*row));
             if (upsert_ruled_out_) {
-                return commit(sql_.exact_update.bind(cells));
+                return commit(sql_.exact_update.bind(std::move(cells)));
             }
-            commit(sql_.upsert.bind(cells));
+            commit(sql_.upsert.bind(std::move(cells)));
             return true;
         } catch (const SqlError& error) {
             if (error.kind() == SqlErrorKind::timed_out || is_connection_fault(error)) {
