@@ -2,8 +2,10 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <barrier>
+#include <numeric>
 #include <stdexcept>
 
 namespace sql_test {
@@ -20,6 +22,36 @@ TEST_CASE_METHOD(Fixture, "every write of a group reaches the database, in order
     stock.save(1, 4);
     CHECK(stock.query<int>("SELECT units FROM history ORDER BY step") ==
           std::vector{3, 3, 2, 9, 5, 4, 4});
+}
+
+TEST_CASE_METHOD(Fixture, "a group of puts of any length is stored in order, or not at all") {
+    stock.run_script("CREATE TABLE history (step INTEGER, units INTEGER);" +
+                     database().history_trigger);
+    std::vector<int> units(GENERATE(as<std::size_t>{}, 3, 16, 17, 40));
+    std::iota(units.begin(), units.end(), 1);
+    const auto put_all = [&] {
+        std::vector<sr::Modifier<int>> writes(units.size());
+        std::ranges::transform(units, writes.begin(), [](int one) { return set_to(one); });
+        Group puts{writes, false};
+        stock.commit_group(1, puts);
+    };
+    const auto history = [&] {
+        return stock.query<int>("SELECT units FROM history ORDER BY step");
+    };
+    put_all();
+    const std::vector updates(units.begin() + 1, units.end()); // The first put inserts.
+    CHECK(history() == updates);
+
+    units.back() = -1;
+    CHECK(error_of(put_all).kind() == Kind::constraint);
+    CHECK(history() == updates);
+    CHECK(stock.load(1) == updates.back());
+}
+
+TEST_CASE_METHOD(Fixture, "a group of puts may hold an erase") {
+    Group group{{set_to(1), set_to({}), set_to(3), set_to({})}, false};
+    stock.commit_group(1, group);
+    CHECK(stock.load(1) == std::nullopt);
 }
 
 TEST_CASE_METHOD(Fixture, "a group may erase and create its row again") {

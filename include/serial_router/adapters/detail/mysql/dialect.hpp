@@ -12,9 +12,9 @@ inline std::string mysql_is_exact(const SqlKeyColumn& column, const std::string&
 }
 
 /// The plain form would update whichever row any unique index matched, and store a key in whatever
-/// spelling its column gives it. So each branch checks the key, and fails through a subquery that
-/// gives two rows. In `VALUES`, a column's name stands for what has just been stored in it.
-inline SqlTemplate mysql_upsert(const SqlNames& names) {
+/// spelling its column gives it. So each branch checks the key, and fails by an overflow. In
+/// `VALUES`, a column's name stands for what has just been stored in it.
+inline SqlTemplate mysql_upsert(const SqlNames& names, std::size_t writes) {
     const std::size_t parts = names.key.size();
     const std::size_t width = parts + names.written.size();
     SqlTemplate upsert;
@@ -22,13 +22,17 @@ inline SqlTemplate mysql_upsert(const SqlNames& names) {
         const std::string is_exact = sql_list(parts, " AND ", [&](std::size_t i) {
             return mysql_is_exact(names.key[i], upsert.pick(i));
         });
-        return "IF(" + is_exact + ", " + value() + ", (SELECT NULL UNION ALL SELECT NULL))";
+        return "IF(EXP(IF(" + is_exact + ", 0, 1000)), " + value() + ", NULL)";
+    };
+    const auto values = [&](std::size_t write) {
+        return sql_list(width, ", ", [&](std::size_t i) {
+            const auto cell = [&] { return upsert.pick((write * width) + i); };
+            // With no column after the key, the check sees its last part unset and always fails.
+            return i + 1 < width ? cell() : if_exact(cell);
+        });
     };
     upsert.sql = "INSERT INTO " + sql_insert_target(names) + " VALUES (";
-    upsert.sql += sql_list(width, ", ", [&](std::size_t i) {
-        // With no column after the key, the check sees its last part unset and always fails.
-        return i + 1 < width ? upsert.pick(i) : if_exact([&] { return upsert.pick(i); });
-    });
+    upsert.sql += sql_list(writes, "), (", values);
     const std::string& first = names.key.front().name;
     upsert.sql += ") ON DUPLICATE KEY UPDATE " + first + " = " + if_exact([&] { return first; });
     for (const std::string& column : names.written) {
@@ -50,6 +54,7 @@ inline constexpr SqlDialect mysql_dialect{
                     " AND transactions <> 'YES'",
     .is_exact = mysql_is_exact,
     .upsert = mysql_upsert,
+    .writes_per_upsert = 16,
     // A column outside the mapping that has no default, or no privilege to insert.
     .rules_out_upsert =
         [](const SqlError& error) { return error.code() == "1364" || error.code() == "1142"; },

@@ -20,7 +20,7 @@ inline std::string postgres_is_exact(const SqlKeyColumn& column, const std::stri
 
 /// `ON CONFLICT` would not do: it checks NOT NULL on the columns that the mapping does not name
 /// even if the row exists. A key that the insert respells divides by zero, and so rolls back.
-inline SqlTemplate postgres_upsert(const SqlNames& names) {
+inline SqlTemplate postgres_upsert(const SqlNames& names, std::size_t /*writes*/) {
     const std::size_t parts = names.key.size();
     const std::size_t width = parts + names.written.size();
     SqlTemplate upsert;

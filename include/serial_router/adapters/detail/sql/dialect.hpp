@@ -3,7 +3,6 @@
 #include <serial_router/adapters/detail/sql/connection.hpp>
 #include <serial_router/adapters/sql_table.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -40,12 +39,13 @@ struct SqlTemplate {
     [[nodiscard]] SqlStatement bind(SqlCells row) const {
         SqlStatement statement{sql};
         statement.parameters.reserve(picks.size());
-        for (auto next = picks.begin(); next != picks.end(); ++next) {
-            SqlValue& cell = row[*next];
-            if (std::find(next + 1, picks.end(), *next) == picks.end()) {
-                statement.parameters.push_back(std::move(cell));
+        // A cell is moved to its first parameter, and copied from there to any other.
+        std::vector<const SqlValue*> moved_to(row.size());
+        for (const std::size_t index : picks) {
+            if (moved_to[index] == nullptr) {
+                moved_to[index] = &statement.parameters.emplace_back(std::move(row[index]));
             } else {
-                statement.parameters.push_back(cell);
+                statement.parameters.push_back(*moved_to[index]);
             }
         }
         return statement;
@@ -129,8 +129,10 @@ struct SqlDialect {
 
     /// A condition that holds only if the column is spelled exactly as `parameter`.
     std::string (*is_exact)(const SqlKeyColumn&, const std::string& parameter) = nullptr;
-    /// Saves the row under exactly its key, or fails.
-    SqlTemplate (*upsert)(const SqlNames&) = nullptr;
+    /// Saves `writes` rows of one key in order, under exactly that key, or fails. Their cells come
+    /// one row after another.
+    SqlTemplate (*upsert)(const SqlNames&, std::size_t writes) = nullptr;
+    std::size_t writes_per_upsert = 1;
     /// Whether the error says that `upsert` cannot work on this table at all.
     bool (*rules_out_upsert)(const SqlError&) = nullptr;
 

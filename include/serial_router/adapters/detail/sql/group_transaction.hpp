@@ -1,50 +1,19 @@
 #pragma once
 
 #include <serial_router/adapters/detail/sql/database.hpp>
+#include <serial_router/adapters/detail/sql/group.hpp>
 #include <serial_router/adapters/detail/sql/keys.hpp>
 #include <serial_router/adapters/detail/sql/statements.hpp>
 #include <serial_router/commit_deadline.hpp>
 
 #include <cstddef>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace serial_router::detail {
-
-/// A value's cells, or no row.
-using SqlRowState = std::optional<SqlCells>;
-
-/// A `WriteGroup` with its types erased.
-struct SqlGroup {
-    SqlCells key;
-    std::size_t size;
-    bool reads_row;
-    const CommitDeadline& deadline;
-    /// Replaces the row by what a write makes of it. False if that write is to be skipped.
-    std::function<bool(std::size_t index, SqlRowState& row)> apply;
-    /// Converts stored cells to the C++ value and back, so that they compare with written ones.
-    std::function<SqlCells(std::span<SqlValue>)> normalize;
-};
-
-/// The key's cells, then those of `value` that are written.
-inline SqlCells cells_to_write(const SqlStatements& sql, SqlCells key, SqlCells value) {
-    key.reserve(key.size() + value.size());
-    for (std::size_t i = 0; i < value.size(); ++i) {
-        const std::optional<std::size_t>& part = sql.key_part_of[i];
-        if (!part) {
-            key.push_back(std::move(value[i]));
-        } else if (value[i] != key[*part]) {
-            throw SqlError(SqlErrorKind::mismatch, "the value's column " +
-                                                       sql.names.key[*part].name +
-                                                       " differs from the key it is saved under");
-        }
-    }
-    return key;
-}
 
 /// One attempt at a group: lock the row, write, commit.
 ///

@@ -52,7 +52,9 @@ struct SqlStatements {
                 returning;
         }
         if (dialect.upsert != nullptr) {
-            upsert = dialect.upsert(names);
+            for (std::size_t writes = 1; writes <= dialect.writes_per_upsert; ++writes) {
+                upsert.push_back(dialect.upsert(names, writes));
+            }
             exact_update = made_exact(dialect, update);
             exact_erase = made_exact(dialect, erase);
         }
@@ -88,7 +90,9 @@ struct SqlStatements {
     SqlTemplate insert, update, erase;
     /// Both give the row as stored. The next one finds no row if anything changed it in between.
     SqlTemplate first_chained_update, next_chained_update;
-    SqlTemplate upsert, exact_update, exact_erase;
+    /// `upsert[n]` makes n + 1 writes.
+    std::vector<SqlTemplate> upsert;
+    SqlTemplate exact_update, exact_erase;
 
 private:
     static std::string quoted(char quote, const std::string& name) {

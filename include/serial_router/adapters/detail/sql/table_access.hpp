@@ -63,12 +63,7 @@ public:
         if (!checked_) {
             database_->for_statements([&](SqlConnection& connection) { check_table(connection); });
         }
-        bool done = false;
-        if (group.size == 1 && !group.reads_row && !sql_.upsert.sql.empty()) {
-            database_->for_statements(
-                [&](SqlConnection& connection) { done = commit_alone(connection, group); });
-        }
-        if (!done) {
+        if (group.reads_row || group.size == 0 || sql_.upsert.empty() || !commit_unread(group)) {
             database_->for_transaction(
                 [&](SqlConnection& connection) { commit_in_transaction(connection, group); });
         }
@@ -166,35 +161,16 @@ private:
         checked_ = true;
     }
 
-    /// A lone put or erase. False, with nothing written, if it takes a transaction after all.
-    bool commit_alone(SqlConnection& connection, const SqlGroup& group) {
-        const auto commit = [&](const SqlStatement& statement) {
-            const SqlResult result = run_committing(connection, {&statement, 1}, group.deadline);
-            if (connection.in_transaction()) {
-                throw SqlCommitInDoubt(
-                    "the write did not commit by itself; on_connect must leave autocommit on");
-            }
-            return result.affected > 0;
-        };
-        SqlRowState row;
-        if (!group.apply(0, row)) {
-            return true;
-        }
+    /// Writes without locking the row first. False, with nothing written, if that does not do.
+    bool commit_unread(const SqlGroup& group) {
         try {
-            if (!row) {
-                // On PostgreSQL a row that is still there was kept by a trigger, which must not
-                // fire twice. On MySQL the exact condition may have missed it, in another charset.
-                return commit(sql_.exact_erase.bind(group.key)) ||
-                       !found_exactly(connection.run_one({sql_.find, group.key}), group.key,
-                                      sql_.names.table) ||
-                       database_->dialect().product == SqlDialect::Product::postgres;
+            if (group.size > 1) {
+                return sql_.upsert.size() > 1 && !upsert_ruled_out_ && commit_puts(group);
             }
-            SqlCells cells = cells_to_write(sql_, group.key, std::move(*row));
-            if (upsert_ruled_out_) {
-                return commit(sql_.exact_update.bind(std::move(cells)));
-            }
-            commit(sql_.upsert.bind(std::move(cells)));
-            return true;
+            bool done = false;
+            database_->for_statements(
+                [&](SqlConnection& connection) { done = commit_alone(connection, group); });
+            return done;
         } catch (const SqlError& error) {
             if (error.kind() == SqlErrorKind::timed_out || is_connection_fault(error)) {
                 throw;
@@ -205,6 +181,60 @@ private:
             // A transaction either gets past the cause or reports it more plainly.
             return false;
         }
+    }
+
+    /// Gives whether the statement changed or matched a row.
+    static bool commit_by_itself(SqlConnection& connection, const SqlStatement& statement,
+                                 const CommitDeadline& deadline) {
+        const SqlResult result = run_committing(connection, {&statement, 1}, deadline);
+        if (connection.in_transaction()) {
+            throw SqlCommitInDoubt(
+                "the write did not commit by itself; on_connect must leave autocommit on");
+        }
+        return result.affected > 0;
+    }
+
+    bool commit_alone(SqlConnection& connection, const SqlGroup& group) {
+        const auto commit = [&](const SqlStatement& statement) {
+            return commit_by_itself(connection, statement, group.deadline);
+        };
+        SqlRowState row;
+        if (!group.apply(0, row)) {
+            return true;
+        }
+        if (!row) {
+            // On PostgreSQL a row that is still there was kept by a trigger, which must not fire
+            // twice. On MySQL the exact condition may have missed it, in another charset.
+            return commit(sql_.exact_erase.bind(group.key)) ||
+                   !found_exactly(connection.run_one({sql_.find, group.key}), group.key,
+                                  sql_.names.table) ||
+                   database_->dialect().product == SqlDialect::Product::postgres;
+        }
+        SqlCells cells = cells_to_write(sql_, group.key, std::move(*row));
+        if (upsert_ruled_out_) {
+            return commit(sql_.exact_update.bind(std::move(cells)));
+        }
+        commit(sql_.upsert.front().bind(std::move(cells)));
+        return true;
+    }
+
+    bool commit_puts(const SqlGroup& group) {
+        const std::vector<SqlStatement> upserts = upserts_for(sql_, group);
+        if (upserts.size() == 1) {
+            database_->for_statements([&](SqlConnection& connection) {
+                commit_by_itself(connection, upserts.front(), group.deadline);
+            });
+        } else if (!upserts.empty()) {
+            database_->for_transaction([&](SqlConnection& connection) {
+                const SqlRollback rollback{connection};
+                connection.run_one({database_->dialect().begin});
+                std::vector<SqlResult> results;
+                connection.run(upserts, results);
+                const SqlStatement commit{"COMMIT"};
+                run_committing(connection, {&commit, 1}, group.deadline);
+            });
+        }
+        return !upserts.empty();
     }
 
     void commit_in_transaction(SqlConnection& connection, const SqlGroup& group) {
