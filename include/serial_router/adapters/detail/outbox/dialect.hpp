@@ -27,8 +27,6 @@ struct Dialect {
     std::string_view blob_type;
     std::string_view name_type = "TEXT";
     std::string_view table_options = {};
-    /// Follows the list of a `SELECT` that has a `WHERE` and no table.
-    std::string_view from_nothing = {};
     /// Around an insert's table and values, these leave an existing row alone.
     std::string_view insert_new = "INSERT INTO ";
     std::string_view unless_present = " ON CONFLICT DO NOTHING";
@@ -38,13 +36,11 @@ struct Dialect {
 
     /// What is recorded for a key's column.
     std::string (*recorded)(const std::string& column, Form) = nullptr;
-    /// A condition that two recorded values differ in any byte.
-    std::string (*differ)(const std::string&, const std::string&) = nullptr;
     /// Deletes the rows whose ids are in a JSON array, and waits for no other row.
     std::string (*delete_by_ids)(const std::string& table) = nullptr;
 
     /// The suffixes of the triggers' names.
-    std::array<std::string_view, 4> triggers;
+    std::array<std::string_view, 3> triggers;
     std::string (*create_triggers)(const Dialect&, const Names&) = nullptr;
     std::string (*drop_triggers)(const Dialect&, const Names&) = nullptr;
     /// Makes the statements that install an outbox fit to run. Optional.
@@ -83,27 +79,21 @@ inline std::string record_everything(const Dialect& dialect, const std::string& 
     return record(dialect, changes, "everything", "1");
 }
 
-inline std::string recorded_part(const Dialect& dialect, const Names& names, const std::string& row,
-                                 std::size_t part) {
-    return dialect.recorded(row + "." + names.quoted.key[part].name, names.form(part));
-}
-
-/// `row` is `OLD`, `NEW` or a table's alias.
-inline std::string record_key(const Dialect& dialect, const Names& names,
-                              const std::string& changes, const std::string& row,
-                              const std::string& clauses = {}) {
-    return record(
-        dialect, changes, names.key_columns(),
-        sql_list(names.parts(), ", ",
-                 [&](std::size_t part) { return recorded_part(dialect, names, row, part); }),
-        clauses);
-}
-
-inline std::string key_changed(const Dialect& dialect, const Names& names) {
-    return sql_list(names.parts(), " OR ", [&](std::size_t part) {
-        return dialect.differ(recorded_part(dialect, names, "OLD", part),
-                              recorded_part(dialect, names, "NEW", part));
-    });
+/// `after` and `before` are each `NEW`, `OLD`, a table's alias, or empty where there is no such
+/// row. An update records both keys in one row, which costs a writer less than comparing them.
+inline std::string record_keys(const Dialect& dialect, const Names& names,
+                               const std::string& changes, const std::string& after,
+                               const std::string& before, const std::string& clauses = {}) {
+    const auto key_of = [&](const std::string& row) {
+        return sql_list(names.parts(), ", ", [&](std::size_t part) {
+            return row.empty() ? "NULL"
+                               : dialect.recorded(row + "." + names.quoted.key[part].name,
+                                                  names.form(part));
+        });
+    };
+    return record(dialect, changes,
+                  names.key_columns(Side::after) + ", " + names.key_columns(Side::before),
+                  key_of(after) + ", " + key_of(before), clauses);
 }
 
 } // namespace serial_router::detail::outbox

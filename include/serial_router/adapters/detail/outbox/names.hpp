@@ -18,6 +18,8 @@ inline constexpr std::int64_t format_version = 1;
 
 using Form = SqlKeyColumn::Form;
 
+enum class Side { after, before };
+
 /// The names of one outbox's objects. They need no quotes, and fit PostgreSQL's 63 bytes.
 struct Names {
     Names(SqlTable followed, SqlNames quoted_names)
@@ -56,8 +58,13 @@ struct Names {
     [[nodiscard]] std::size_t parts() const { return quoted.key.size(); }
     [[nodiscard]] Form form(std::size_t part) const { return quoted.key[part].form; }
 
-    static std::string key_column(std::size_t part) { return "key_" + std::to_string(part + 1); }
-    [[nodiscard]] std::string key_columns() const { return sql_list(parts(), ", ", key_column); }
+    /// The columns of `changes` for the key that a row has after a change, or had before it.
+    static std::string key_column(Side side, std::size_t part) {
+        return (side == Side::before ? "old_key_" : "key_") + std::to_string(part + 1);
+    }
+    [[nodiscard]] std::string key_columns(Side side) const {
+        return sql_list(parts(), ", ", [&](std::size_t part) { return key_column(side, part); });
+    }
 
     SqlTable table;
     SqlNames quoted;

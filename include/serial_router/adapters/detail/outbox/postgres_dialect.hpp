@@ -37,15 +37,13 @@ inline constexpr const char* may_notify = "current_setting('max_prepared_transac
 
 inline std::string create_triggers(const Dialect& dialect, const Names& names) {
     const std::string changes = names.bare("changes");
-    const std::string record_old = record_key(dialect, names, changes, "OLD");
-    const std::string body =
-        "\nBEGIN\n  IF TG_OP = 'TRUNCATE' THEN\n    " + record_everything(dialect, changes) +
-        ";\n  ELSIF TG_OP = 'DELETE' THEN\n    " + record_old + ";\n  ELSE\n    " +
-        record_key(dialect, names, changes, "NEW") + ";\n    IF TG_OP = 'UPDATE' AND (" +
-        key_changed(dialect, names) + ") THEN\n    " + record_old +
-        ";\n    END IF;\n  END IF;\n  IF NOT pg_try_advisory_xact_lock_shared" +
-        lock_key(changes, Lock::asleep) + " THEN\n    NOTIFY " + names.stem() +
-        ";\n  END IF;\n  RETURN NULL;\nEND\n";
+    // The columns of a row that the event does not have are NULL.
+    const std::string body = "\nBEGIN\n  IF TG_OP = 'TRUNCATE' THEN\n    " +
+                             record_everything(dialect, changes) + ";\n  ELSE\n    " +
+                             record_keys(dialect, names, changes, "NEW", "OLD") +
+                             ";\n  END IF;\n  IF NOT pg_try_advisory_xact_lock_shared" +
+                             lock_key(changes, Lock::asleep) + " THEN\n    NOTIFY " + names.stem() +
+                             ";\n  END IF;\n  RETURN NULL;\nEND\n";
     // A date's or a time's text must not depend on the writer's session.
     const bool has_text = std::ranges::any_of(
         names.quoted.key, [](const SqlKeyColumn& column) { return column.form == Form::text; });
@@ -111,10 +109,6 @@ inline constexpr Dialect dialect{
     // Text, so that widening the key's column cannot make the trigger fail.
     .recorded = [](const std::string& column,
                    Form form) { return form == Form::blob ? column : column + "::text"; },
-    .differ =
-        [](const std::string& one, const std::string& other) {
-            return one + "::text COLLATE \"C\" IS DISTINCT FROM " + other + "::text";
-        },
     .delete_by_ids =
         [](const std::string& table) {
             return "DELETE FROM " + table + " WHERE id = ANY (translate(?, '[]', '{}')::bigint[])";

@@ -11,23 +11,19 @@
 
 namespace serial_router::detail::outbox {
 
-inline constexpr std::array<std::string_view, 4> row_triggers{"insert", "update", "rekey",
-                                                              "delete"};
+inline constexpr std::array<std::string_view, 3> row_triggers{"insert", "update", "delete"};
 
 /// `open` and `close` go around a trigger's statement.
 inline std::string create_row_triggers(const Dialect& dialect, const Names& names, const char* open,
                                        const char* close) {
-    const auto trigger = [&](const char* suffix, const char* event, const char* row,
-                             const std::string& condition) {
+    const auto trigger = [&](const char* suffix, const char* event, const char* after,
+                             const char* before) {
         return "CREATE TRIGGER IF NOT EXISTS " + names.qualified(suffix) + " AFTER " + event +
                " ON " + names.quoted.table + " FOR EACH ROW\n  " + open +
-               record_key(dialect, names, names.bare("changes"), row, condition) + close + ";\n";
+               record_keys(dialect, names, names.bare("changes"), after, before) + close + ";\n";
     };
-    return trigger("insert", "INSERT", "NEW", "") + trigger("update", "UPDATE", "NEW", "") +
-           trigger("rekey", "UPDATE", "OLD",
-                   std::string{dialect.from_nothing} + "\n    WHERE " +
-                       key_changed(dialect, names)) +
-           trigger("delete", "DELETE", "OLD", "");
+    return trigger("insert", "INSERT", "NEW", "") + trigger("update", "UPDATE", "NEW", "OLD") +
+           trigger("delete", "DELETE", "", "OLD");
 }
 
 inline std::string drop_row_triggers(const Dialect& dialect, const Names& names) {
@@ -45,7 +41,6 @@ inline constexpr Dialect mysql_dialect{
     .blob_type = "LONGBLOB",
     .name_type = "VARBINARY(255)",
     .table_options = " ENGINE = InnoDB",
-    .from_nothing = " FROM DUAL",
     .insert_new = "INSERT IGNORE INTO ",
     .unless_present = "",
     // The bytes that the store's connection gets.
@@ -57,8 +52,6 @@ inline constexpr Dialect mysql_dialect{
                        : "IF(CHARSET(" + column + ") = 'binary', " + bytes + ", CAST(CONVERT(" +
                              column + " USING utf8mb4) AS BINARY))";
         },
-    .differ = [](const std::string& one,
-                 const std::string& other) { return "NOT (" + one + " <=> " + other + ")"; },
     // `IN` may scan a small table, and so wait for the rows of open transactions.
     .delete_by_ids =
         [](const std::string& table) {
@@ -91,8 +84,6 @@ inline constexpr Dialect sqlite_dialect{
     .skip_locked = "",
     .session = "PRAGMA synchronous = NORMAL",
     .recorded = [](const std::string& column, Form) { return column; },
-    .differ = [](const std::string& one,
-                 const std::string& other) { return one + " IS NOT " + other + " COLLATE BINARY"; },
     .delete_by_ids =
         [](const std::string& table) {
             return "DELETE FROM " + table + " WHERE id IN (SELECT value FROM json_each(?))";

@@ -29,8 +29,8 @@ public:
         const std::string statements =
             create_tables() +
             // A trigger that named a wrong column would be accepted, and then fail every write.
-            record_key(*dialect_, names_, changes, "followed",
-                       " FROM " + names_.quoted.table + " AS followed WHERE 1 = 0") +
+            record_keys(*dialect_, names_, changes, "followed", "",
+                        " FROM " + names_.quoted.table + " AS followed WHERE 1 = 0") +
             ";\n" + dialect_->create_triggers(*dialect_, names_) +
             // Rows may have changed while there were no triggers.
             record_everything(*dialect_, changes) + ";\n" +
@@ -86,15 +86,17 @@ private:
             return "CREATE TABLE IF NOT EXISTS " + names_.qualified(name) + " (\n  " + columns +
                    ")" + std::string{dialect_->table_options} + ";\n";
         };
-        const std::string key = sql_list(names_.parts(), ", ", [&](std::size_t part) {
-            return (Names::key_column(part) + " ")
-                .append(names_.form(part) == Form::blob ? dialect_->blob_type
-                                                        : dialect_->text_type);
-        });
+        const auto key = [&](Side side) {
+            return sql_list(names_.parts(), ", ", [&](std::size_t part) {
+                return (Names::key_column(side, part) + " ")
+                    .append(names_.form(part) == Form::blob ? dialect_->blob_type
+                                                            : dialect_->text_type);
+            });
+        };
         return table("format", "version INTEGER PRIMARY KEY") +
                table("changes", "id " + std::string{dialect_->id_column} +
                                     ", recorded_at BIGINT NOT NULL,\n  everything SMALLINT, " +
-                                    key) +
+                                    key(Side::after) + ",\n  " + key(Side::before)) +
                table("groups", "name " + std::string{dialect_->name_type} +
                                    " PRIMARY KEY, id BIGINT NOT NULL UNIQUE,"
                                    " expires_at BIGINT NOT NULL") +

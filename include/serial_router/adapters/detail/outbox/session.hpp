@@ -185,13 +185,21 @@ private:
         std::int64_t oldest = std::numeric_limits<std::int64_t>::max();
         bool everything = false;
         KeyParts parts;
+        const auto add = [&](std::span<const SqlValue> key) {
+            // No key that can be cached has a NULL in it.
+            if (std::ranges::none_of(key, is_null)) {
+                std::ranges::transform(key, std::back_inserter(parts), sql_text);
+            }
+        };
         for (std::size_t i = 0; i < changes.size(); ++i) {
             const std::span<const SqlValue> change = changes.row(i);
             oldest = std::min(oldest, whole_number<std::int64_t>(change[1]).value_or(0));
             everything = everything || !is_null(change[2]);
-            // No key that can be cached has a NULL in it.
-            if (const auto key = change.subspan(3); std::ranges::none_of(key, is_null)) {
-                std::ranges::transform(key, std::back_inserter(parts), sql_text);
+            const auto after = change.subspan(3, schema_.names().parts());
+            const auto before = change.last(after.size());
+            add(after);
+            if (!std::ranges::equal(before, after)) {
+                add(before);
             }
         }
         if (everything) {

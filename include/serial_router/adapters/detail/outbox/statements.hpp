@@ -24,8 +24,9 @@ struct Statements {
                  " WHERE group_id = ?), (SELECT 1 FROM " + batches +
                  " WHERE group_id = ? AND claimed_until <= " + now + " LIMIT 1)";
 
-        lock_changes = "SELECT id, recorded_at, everything, " + names.key_columns() + " FROM " +
-                       changes + " WHERE id > ? ORDER BY id LIMIT ?" + skip_locked;
+        lock_changes = "SELECT id, recorded_at, everything, " + names.key_columns(Side::after) +
+                       ", " + names.key_columns(Side::before) + " FROM " + changes +
+                       " WHERE id > ? ORDER BY id LIMIT ?" + skip_locked;
         delete_changes = dialect.delete_by_ids(changes);
         add_batch_for_all = "INSERT INTO " + batches +
                             " (group_id, claimed_until, recorded_at, id, key_count, packed_keys)"
