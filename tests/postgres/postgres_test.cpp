@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace sql_test {
 
@@ -39,6 +40,23 @@ const Database& database() {
         };
     }();
     return postgres;
+}
+
+TEST_CASE_METHOD(Fixture, "repeated loads of any number of keys reuse a plan") {
+    stock.run_script(
+        "INSERT INTO stock SELECT n, 1 FROM generate_series(1, 20000) AS n; ANALYZE stock");
+    for (const long count : {1, 2, 5, 9, 100}) {
+        CAPTURE(count);
+        std::vector<long> skus(static_cast<std::size_t>(count));
+        std::iota(skus.begin(), skus.end(), 1);
+        Stock own = database().open(patient);
+        for (int i = 0; i < 10; ++i) {
+            CHECK(own.load_many(skus).back() == 1);
+        }
+        CHECK(own.query_one<int>("SELECT max(generic_plans) FROM pg_prepared_statements"
+                                 " WHERE statement LIKE '%\"units\" FROM%'"
+                                 " AND statement NOT LIKE '%pg_prepared%'") == 5);
+    }
 }
 
 TEST_CASE_METHOD(ProxiedFixture, "a lone update sends its write and its commit together") {

@@ -63,7 +63,9 @@ struct SqlStatements {
     /// `keys` holds from 1 to `max_keys_per_select` keys, one after another.
     [[nodiscard]] SqlStatement select_for(std::span<const SqlValue> keys) const {
         const std::size_t parts = names.key.size();
-        if (keys.size() > 1 && !select_array.empty()) {
+        // PostgreSQL's reusable plan assumes ten elements. It plans anew for each smaller array.
+        constexpr std::size_t shortest_array = 9;
+        if (keys.size() >= shortest_array && !select_array.empty()) {
             const auto element = [&](std::size_t i) { return sql_text(keys[i]); };
             return {select_array,
                     {std::string{"{"}.append(sql_list(keys.size(), ",", element)) + "}"}};
