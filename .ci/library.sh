@@ -52,6 +52,8 @@ needs_of() {
             -e '/serial_router::mysql/a new-boost libssl-dev mariadb-server' \
             -e '/serial_router::redis/a new-boost libssl-dev redis-server' \
             -e 's/^# needs: //p'
+        # shellcheck disable=SC2046
+        needs_of $(recipe_of "$folder" | sed -n 's/^serial_router_use_folder(\(.*\))$/\1/p')
     done | tr -s ' ' '\n' | sort -u
 }
 

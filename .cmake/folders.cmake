@@ -2,7 +2,8 @@
 # its CMakeLists.txt: the serial_router:: targets that it names, and a comment such as
 #     # needs: new-boost librocksdb-dev
 # in which `new-boost` asks for the Boost of the Redis and MySQL adapters, and the other words are
-# Debian packages for the run scripts to install.
+# Debian packages for the run scripts to install. It also has the needs of a folder that it names in
+# serial_router_use_folder.
 
 # Sets `folders` to those that SERIAL_ROUTER_<KIND> asks for. A lone NAME.cpp counts as a folder.
 function(serial_router_chosen_folders folders kind)
@@ -38,6 +39,10 @@ function(serial_router_folder_needs needs kind folder)
     string(REGEX MATCHALL "serial_router::(${adapters})" found "${text}")
     if(text MATCHES "serial_router::(mysql|redis)|# needs:[^\n]* new-boost")
         list(APPEND found new-boost)
+    endif()
+    if(text MATCHES "serial_router_use_folder\\(([a-z]+)/([a-z_]+)\\)")
+        serial_router_folder_needs(inherited ${CMAKE_MATCH_1} ${CMAKE_MATCH_2})
+        list(APPEND found ${inherited})
     endif()
     set(${needs} ${found} PARENT_SCOPE)
 endfunction()
@@ -78,6 +83,16 @@ function(serial_router_folder_problem problem kind folder)
     set(${problem} "${found}" PARENT_SCOPE)
 endfunction()
 
+# Adds a folder such as examples/inventory, unless it is there already. A folder may call this once,
+# for the targets of another.
+function(serial_router_use_folder path)
+    get_property(added GLOBAL PROPERTY SERIAL_ROUTER_ADDED_FOLDERS)
+    if(NOT path IN_LIST added)
+        set_property(GLOBAL APPEND PROPERTY SERIAL_ROUTER_ADDED_FOLDERS ${path})
+        add_subdirectory("${PROJECT_SOURCE_DIR}/${path}" "${PROJECT_BINARY_DIR}/${path}")
+    endif()
+endfunction()
+
 # Adds the chosen folders of the current directory, which is `kind`.
 function(serial_router_add_folders kind)
     string(TOUPPER "SERIAL_ROUTER_${kind}" option)
@@ -89,7 +104,7 @@ function(serial_router_add_folders kind)
         elseif(problem)
             message(FATAL_ERROR "Cannot build ${kind}/${folder}: ${problem}")
         elseif(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
-            add_subdirectory(${folder})
+            serial_router_use_folder(${kind}/${folder})
         else()
             serial_router_add_example(NAME ${folder} SOURCES ${folder}.cpp TEST)
         endif()
