@@ -26,7 +26,8 @@ public:
         : database_{open_database(settings.store)},
           router_{executor, database_.products, std::move(cache), router_options(settings)} {
         if (settings.outbox) {
-            sr::SqlOutbox<ProductId> outbox{database_.products, settings.cache_name};
+            sr::SqlOutbox<ProductId> outbox{
+                database_.products, settings.cache_name, {.poll_interval = settings.outbox_poll}};
             outbox.install();
             relay_.emplace(router_, std::move(outbox));
         }

@@ -21,6 +21,7 @@ std::optional<Settings> parse_settings(std::span<char*> arguments) {
     line.text("cache-name", settings.cache_name, "keeps these entries apart from others in Redis");
     line.flag("near-cache", settings.near_cache, "keep checked copies of Redis's entries");
     line.flag("no-outbox", no_outbox, "do not follow changes made outside this instance");
+    line.number("outbox-poll-ms", settings.outbox_poll, 1, 500, "between looks for such changes");
     line.number("threads", settings.threads, 1, 1'024, "event loops that serve connections");
     line.number("workers", settings.workers, 1, 4'096, "database calls at a time");
     line.number("max-pending", settings.max_pending, 1, 10'000'000, "products being worked on");

@@ -19,6 +19,7 @@ struct Settings {
     std::string cache_name = "products";
     bool near_cache = false;
     bool outbox = true;
+    std::chrono::milliseconds outbox_poll{100};
     std::size_t workers = 10;
     std::size_t max_pending = 4'096;
     std::size_t hot_keys = 10;
