@@ -1,11 +1,18 @@
--- For wrk. Arguments: the number of products, the percentage of purchases, and a seed.
--- Products are drawn from Zipf 0.99, for reads and purchases alike.
+-- For wrk. Arguments: the number of products, the percentage of writes, a seed, and `put` if
+-- those are to be PUTs and not purchases.
+-- Products are drawn from Zipf 0.99, for reads and writes alike.
 
-local cumulative, count, purchases = {}, 0, 0
+local cumulative, count, writes = {}, 0, 0
+local write = 'POST /products/%d/purchase HTTP/1.1\r\nHost: localhost\r\n' ..
+              'Content-Length: 14\r\n\r\n{"quantity":1}'
 
 function init(arguments)
-   count, purchases = tonumber(arguments[1]), tonumber(arguments[2]) / 100
+   count, writes = tonumber(arguments[1]), tonumber(arguments[2]) / 100
    math.randomseed(tonumber(arguments[3]))
+   if arguments[4] == 'put' then
+      write = 'PUT /products/%d HTTP/1.1\r\nHost: localhost\r\nContent-Length: 55\r\n\r\n' ..
+              '{"name":"Kettle","price_cents":2500,"stock":1000000000}'
+   end
    local sum = 0
    for rank = 1, count do
       sum = sum + rank ^ -0.99
@@ -23,11 +30,8 @@ local function draw_id()
 end
 
 function request()
-   if math.random() < purchases then
-      return string.format('POST /products/%d/purchase HTTP/1.1\r\nHost: localhost\r\n' ..
-                           'Content-Length: 14\r\n\r\n{"quantity":1}', draw_id())
-   end
-   return string.format('GET /products/%d HTTP/1.1\r\nHost: localhost\r\n\r\n', draw_id())
+   local read = 'GET /products/%d HTTP/1.1\r\nHost: localhost\r\n\r\n'
+   return string.format(math.random() < writes and write or read, draw_id())
 end
 
 function done(summary, latency)

@@ -21,7 +21,8 @@ void http_service(std::span<char*> arguments) {
     shop::CommandLine line{"Measures the inventory service on Redis and PostgreSQL."};
     line.number("products", products, 2, 10'000'000, "rows in the table");
     line.number("connections", load.connections, 1, 900, "wrk's connections");
-    line.number("purchase-percent", load.purchase_percent, 0, 100, "the rest are reads");
+    line.number("write-percent", load.write_percent, 0, 100, "the rest are reads");
+    line.flag("puts", load.puts, "writes are PUTs, and not purchases");
     line.number("seconds", load.seconds, 1, 600, "the length of a round");
     line.number("rounds", load.rounds, 1, 100, "rounds after the warm-up");
     line.text("threads", load.threads, "the baseline's thread counts");

@@ -20,7 +20,8 @@ namespace bench {
 
 struct Load {
     int connections = 256;
-    int purchase_percent = 5;
+    int write_percent = 5;
+    bool puts = false;
     int seconds = 2;
     std::size_t rounds = 7;
     /// The baseline's thread counts, with commas between.
@@ -41,8 +42,9 @@ struct Contender {
                            "--duration=" + std::to_string(load.seconds), "--timeout=30",
                            std::string{"--script="} + WRK_SCRIPT,
                            "http://127.0.0.1:" + std::to_string(instance.port()), "--",
-                           std::to_string(site.products()), std::to_string(load.purchase_percent),
-                           std::to_string(fresh_seed() % 1'000'000'000)}});
+                           std::to_string(site.products()), std::to_string(load.write_percent),
+                           std::to_string(fresh_seed() % 1'000'000'000),
+                           load.puts ? "put" : "purchase"}});
         std::istringstream result{output.substr(output.rfind('\n') + 1)};
         std::string word;
         double rate = 0;
