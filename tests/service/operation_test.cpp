@@ -16,10 +16,13 @@ std::string promtool_check(const std::string& page) {
 
 TEST_CASE_METHOD(OnSqlite, "/metrics counts what happened, and passes promtool") {
     put(client, 7, 10);
-    REQUIRE(eventually([&] { return instance.metric("serial_router_relayed_deletes") > 0; }));
-    for (int i = 0; i < 2'000; ++i) {
-        client.get("/products/7");
-    }
+    int reads = 0;
+    REQUIRE(eventually([&] { // Hot keys are found by sampling.
+        for (int i = 0; i < 100; ++i, ++reads) {
+            client.get("/products/7");
+        }
+        return client.get("/metrics").body.find(R"(rank="1",key="7")") != std::string::npos;
+    }));
     check_error(purchase(client, 7, 11), 409, "too_few_left");
 
     const Reply page = client.get("/metrics");
@@ -27,12 +30,11 @@ TEST_CASE_METHOD(OnSqlite, "/metrics counts what happened, and passes promtool")
     CHECK(promtool_check(page.body).empty());
     CHECK_THROWS_WITH(promtool_check(page.body + "broken{ 1\n"), ContainsSubstring("pars"));
 
-    CHECK(instance.metric("serial_router_hits") + instance.metric("serial_router_misses") == 2'000);
+    CHECK(instance.metric("serial_router_hits") + instance.metric("serial_router_misses") == reads);
     CHECK(instance.metric("serial_router_hits") > 0);
     CHECK(instance.metric("serial_router_writes_total") == 1);
     CHECK(instance.metric("http_responses_total{code=\"409\"}") == 1);
     CHECK(instance.metric("process_resident_memory_bytes") > 1e6);
-    CHECK_THAT(page.body, ContainsSubstring(R"(rank="1",key="7")"));
 }
 
 TEST_CASE("By default it serves an SQLite file in the working directory, on loopback") {

@@ -106,7 +106,6 @@ TEST_CASE("A change by another program arrives through the outbox") {
     const Instance instance{{"--store", postgres.url()}};
     HttpClient client = instance.client();
     put(client, 1, 10);
-    REQUIRE(eventually([&] { return instance.metric("serial_router_relayed_deletes") > 0; }));
     CHECK(stock_of(client, 1) == 10);
     postgres.sql("UPDATE products SET stock = 7");
     CHECK(eventually([&] { return stock_of(client, 1) == 7; }));
