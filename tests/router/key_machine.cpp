@@ -11,7 +11,9 @@ using sr::detail::Step;
 struct MachineBench {
     Step read() {
         const Step step = key.wanted_read(true, settings);
-        if (step != Step::none) {
+        if (step == Step::lookup) {
+            (void)key.begin_lookup();
+        } else if (step != Step::none) {
             key.begin_read(step, ++serial, true, settings);
         }
         return step;
@@ -32,7 +34,7 @@ struct MachineBench {
     void load_under_lease() {
         key.queue.add_reader(reader);
         REQUIRE(read() == Step::lookup);
-        key.miss();
+        key.lookup_missed();
         REQUIRE(read() == Step::lease);
         key.lease_answered(sr::LeaseStatus::granted, now, settings);
         REQUIRE(read() == Step::load);
@@ -102,7 +104,7 @@ TEST_CASE_METHOD(MachineBench, "an older lookup's hit does not undo a refresh's 
     REQUIRE(read() == Step::lookup);
     key.marks.owe_delete();
     REQUIRE(change() == Step::erase);
-    (void)key.hit();
+    key.lookup_hit();
     CHECK(read() == Step::lease);
 }
 

@@ -219,4 +219,31 @@ TEST_CASE("get_many asks a plain cache for its keys side by side", "[reads]") {
     CHECK(rig.store.batch_sizes(Op::load) == std::vector<std::size_t>{4});
 }
 
+TEMPLATE_TEST_CASE("a read neither shares nor waits for a lookup that was sent before it",
+                   "[reads]", Plain, Shared) {
+    Rig<TestType> rig;
+    rig.warm(1);
+    const auto hold = rig.cache.hold_after(Op::get);
+    auto early = rig.router.async_get(1, later);
+    hold.wait();
+    rig.store.plant(1, 9);
+    rig.cache.plant(1, {9});
+    CHECK(rig.router.get(1) == 9);
+    hold.release();
+    CHECK(early.get().has_value());
+}
+
+TEST_CASE("a hot key does not hold up the misses of a get_many", "[reads]") {
+    Rig<Plain> rig;
+    rig.warm(1);
+    const auto first = rig.cache.hold_after(Op::get, {.key = 1});
+    auto many = rig.router.async_get_many({1, 2}, later);
+    first.wait();
+    const auto second = rig.cache.hold_after(Op::get, {.key = 1});
+    (void)rig.router.async_get(1, later);
+    second.wait();
+    first.release();
+    CHECK(many.get() == std::vector<Row>{10, std::nullopt});
+}
+
 } // namespace rig

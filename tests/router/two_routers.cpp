@@ -46,7 +46,8 @@ TEST_CASE("a read does not take a lookup or a fill that was sent before it", "[s
     hold.wait();
     b.router.put(1, 9);
     auto second = a.router.async_get(1, later);
-    a.await_pending(sent == Op::get ? 2 : 1);
+    // It has a lookup of its own at once, but waits for a fill.
+    sent == Op::get ? second.wait() : a.await_pending(1);
     hold.release();
     CHECK(second.get() == 9);
 }

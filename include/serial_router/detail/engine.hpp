@@ -154,7 +154,7 @@ private:
     void add_to_batch(Batch& job, State& key);
     void send_to_cache(Batch& job);
     void finish_cache_job(Batch& job);
-    void finish_lookup(State& key, std::optional<Entry<Value>>& entry);
+    void finish_lookup(State& key, std::uint64_t horizon, std::optional<Entry<Value>>& entry);
     void finish_change(State& key, const std::exception_ptr& error);
     [[nodiscard]] Fill<Key, Value> take_fill(State& key, std::uint64_t token);
     void report_cache_error(const std::exception_ptr& error);

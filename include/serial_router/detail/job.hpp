@@ -33,6 +33,7 @@ struct BatchJob : Job {
         step = Step::none;
         ticket = 0;
         states.clear();
+        horizons.clear();
         keys.clear();
         claims.clear();
         fills.clear();
@@ -48,8 +49,9 @@ struct BatchJob : Job {
         return failed.empty() || failed[index] ? error : nullptr;
     }
 
-    std::vector<KeyState<Key>*> states; ///< Empty for a probe of the cache's health.
-    std::uint64_t ticket = 0;           ///< Set for an `Errand`, which has no states either.
+    std::vector<KeyState<Key>*> states;  ///< Empty for a probe of the cache's health.
+    std::vector<std::uint64_t> horizons; ///< Of a lookup, for each state.
+    std::uint64_t ticket = 0;            ///< Set for an `Errand`, which has no states either.
     TimePoint overdue_at = never;
 
     // The request: `keys` for a step that carries no token.

@@ -15,9 +15,10 @@ namespace serial_router::detail {
 /// Everything that a router decides about one key. It is pure: events come in as calls, the time
 /// as an argument, and the `wanted_` members say what should be sent next.
 ///
-/// A key has three lanes, each with at most one step in flight:
+/// A key has four lanes, each but the first with at most one step in flight:
 ///
-///     read     lookup -> lease -> load
+///     lookup   a cache read; a few may overlap, so that a later reader need not wait for two
+///     read     after a miss: lease -> load
 ///     direct   a store read for readers that have waited too long; it never fills
 ///     change   whatever alters the cache: mark, unmark, erase, fill, renew, release
 ///
@@ -34,7 +35,7 @@ public:
     /// `place` is handed back by `finish_change` of the next deleting step to be sent.
     void await_cache(Place& place) noexcept { unsent_.push_back(place); }
 
-    // The read lane.
+    // The lookup and read lanes.
 
     [[nodiscard]] Step wanted_read(bool use_cache, const Settings& settings) const noexcept {
         if (reading_ != Step::none || !has_free_reader()) {
@@ -44,18 +45,44 @@ public:
             return Step::load;
         }
         if (marks.busy()) {
-            return marks.ending() ? Step::none : Step::load;
+            return marks.ending() || looking_up() ? Step::none : Step::load;
         }
         if (fill_ready_ || changing_ != Step::none || lease_ != 0 || probe_at_ != never) {
             return Step::none;
         }
         if (!known_absent_) {
-            return Step::lookup;
+            const bool wanted =
+                !looking_up() || (lookups_ < most_lookups && queue.writer_count() == 0 &&
+                                  queue.has_reader_from(lookup_horizon_));
+            return wanted ? Step::lookup : Step::none;
         }
         return settings.shared_cache ? Step::lease : Step::load;
     }
 
-    /// `fresh` becomes the token of a lease.
+    /// Returns the horizon of the readers that a hit will answer.
+    [[nodiscard]] std::uint64_t begin_lookup() noexcept {
+        ++lookups_;
+        lookup_horizon_ = queue.free_horizon();
+        return lookup_horizon_;
+    }
+
+    /// A delete that overtook the lookup still stands.
+    void lookup_hit() noexcept {
+        --lookups_;
+        probes_ = 0;
+    }
+
+    void lookup_missed() noexcept {
+        --lookups_;
+        known_absent_ = true;
+    }
+
+    void lookup_failed() noexcept {
+        --lookups_;
+        must_load_ = must_load_ || reading_ == Step::none;
+    }
+
+    /// Begins a lease or a load. `fresh` becomes the token of a lease.
     void begin_read(Step step, std::uint64_t fresh, bool use_cache,
                     const Settings& settings) noexcept {
         reading_ = step;
@@ -69,23 +96,18 @@ public:
         }
     }
 
-    /// A lookup or lease found an entry. Returns the horizon of the readers that it answers.
-    [[nodiscard]] std::uint64_t hit() noexcept {
-        // A delete that overtook a lookup still stands.
-        known_absent_ = known_absent_ && reading_ == Step::lookup;
+    /// A lease request found an entry. Returns the horizon of the readers that it answers.
+    [[nodiscard]] std::uint64_t lease_hit() noexcept {
         reading_ = Step::none;
+        known_absent_ = false;
         probes_ = 0;
         return read_horizon_;
     }
 
-    void miss() noexcept {
-        reading_ = Step::none;
-        known_absent_ = true;
-    }
-
     /// A lease request found no entry.
     void lease_answered(LeaseStatus status, TimePoint now, const Settings& settings) noexcept {
-        miss();
+        reading_ = Step::none;
+        known_absent_ = true;
         if (status == LeaseStatus::leased) {
             probe_at_ = now + Millis{1 << probes_};
             probes_ = std::min<std::uint8_t>(probes_ + 1, 4);
@@ -99,7 +121,7 @@ public:
         }
     }
 
-    /// A lookup or lease failed, or a load is to be tried again.
+    /// A lease request failed, or a load is to be tried again.
     void fall_back_to_load() noexcept {
         reading_ = Step::none;
         may_fill_ = false;
@@ -114,7 +136,7 @@ public:
         return read_horizon_;
     }
 
-    [[nodiscard]] bool looking_up() const noexcept { return reading_ == Step::lookup; }
+    [[nodiscard]] bool looking_up() const noexcept { return lookups_ > 0; }
     [[nodiscard]] bool may_fill() const noexcept { return may_fill_; }
 
     // The direct lane.
@@ -232,19 +254,22 @@ public:
     /// Whether no call, guard, read or fill needs this state, whatever deletes it may be owed.
     [[nodiscard]] bool unused() const noexcept {
         return queue.empty() && !marks.has_holders() && unsent_.empty() && sent_.empty() &&
-               reading_ == Step::none && !reading_directly_ && !fill_ready_ && lease_ == 0 &&
-               (changing_ == Step::none || deletes(changing_));
+               !looking_up() && reading_ == Step::none && !reading_directly_ && !fill_ready_ &&
+               lease_ == 0 && (changing_ == Step::none || deletes(changing_));
     }
 
     [[nodiscard]] bool changing() const noexcept { return changing_ != Step::none; }
 
 private:
+    static constexpr std::uint8_t most_lookups = 4;
+
     [[nodiscard]] bool has_free_reader() const noexcept {
         return queue.has_reader_before(queue.free_horizon());
     }
 
     Waiters unsent_;
     Waiters sent_;
+    std::uint64_t lookup_horizon_ = 0; ///< Of the latest.
     std::uint64_t read_horizon_ = 0;
     std::uint64_t fill_horizon_ = 0;
     std::uint64_t overdue_horizon_ = 0;
@@ -255,6 +280,7 @@ private:
     TimePoint probe_at_ = never;       ///< When to look again at another router's lease.
     Step reading_ = Step::none;
     Step changing_ = Step::none;
+    std::uint8_t lookups_ = 0;
     std::uint8_t probes_ = 0;
     bool reading_directly_ = false;
     bool known_absent_ = false; ///< A lookup would only miss.

@@ -62,6 +62,10 @@ public:
         return !readers_.empty() && readers_.front().position < horizon;
     }
 
+    [[nodiscard]] bool has_reader_from(std::uint64_t horizon) const noexcept {
+        return !readers_.empty() && readers_.back().position >= horizon;
+    }
+
     [[nodiscard]] Place& first_reader() noexcept { return readers_.front(); }
     [[nodiscard]] Places& writers() noexcept { return writers_; }
     [[nodiscard]] std::size_t reader_count() const noexcept { return reader_count_; }

@@ -37,12 +37,12 @@ void Engine<Key, Value>::use_local_cache(State& key) {
                       }));
     }
     if (key.wanted_read(stats_.cache_in_use, settings_) == Step::lookup) {
-        key.begin_read(Step::lookup, 0, true, settings_);
+        const std::uint64_t horizon = key.begin_lookup();
         if (attempt([&] {
                 std::optional<Entry<Value>> entry = local_->get(key.key);
-                finish_lookup(key, entry);
+                finish_lookup(key, horizon, entry);
             })) {
-            key.fall_back_to_load();
+            key.lookup_failed();
         }
     }
 }
@@ -89,7 +89,7 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
     return true;
 }
 
-/// Batches of reads would splinter under load, since each reply frees a few hot keys. So while a
+/// Batches of reads would splinter under load, since each reply sets a few calls going. So while a
 /// step has keys in flight, it takes a full batch, or half as many keys, to start another call.
 /// Otherwise the next reply does.
 template <class Key, class Value>
@@ -110,7 +110,10 @@ bool Engine<Key, Value>::has_earned_a_call(Step step, const Lane& lane) const no
 template <class Key, class Value>
 void Engine<Key, Value>::add_to_batch(Batch& job, State& key) {
     std::uint64_t token = ++last_token_;
-    if (job.step == Step::lookup || job.step == Step::lease) {
+    if (job.step == Step::lookup) {
+        key.filed_read = Step::none;
+        job.horizons.push_back(key.begin_lookup());
+    } else if (job.step == Step::lease) {
         key.filed_read = Step::none;
         key.begin_read(job.step, token, true, settings_);
     } else {
@@ -163,12 +166,12 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
                     answer_readers(key, key.fill_horizon(), job.fills[i].entry.value, true), 0);
             }
             finish_change(key, job.error_of(i));
+        } else if (job.step == Step::lookup) {
+            job.error ? key.lookup_failed() : finish_lookup(key, job.horizons[i], job.entries[i]);
         } else if (job.error) {
             key.fall_back_to_load();
-        } else if (job.step == Step::lookup) {
-            finish_lookup(key, job.entries[i]);
         } else if (job.leases[i].status == LeaseStatus::cached) {
-            stats_.hits += answer_readers(key, key.hit(), job.leases[i].entry.value, true);
+            stats_.hits += answer_readers(key, key.lease_hit(), job.leases[i].entry.value, true);
         } else {
             key.lease_answered(job.leases[i].status, now_, settings_);
         }
@@ -189,11 +192,16 @@ void Engine<Key, Value>::finish_cache_job(Batch& job) {
 }
 
 template <class Key, class Value>
-void Engine<Key, Value>::finish_lookup(State& key, std::optional<Entry<Value>>& entry) {
-    if (entry) {
-        stats_.hits += answer_readers(key, key.hit(), entry->value, true);
-    } else {
-        key.miss();
+void Engine<Key, Value>::finish_lookup(State& key, std::uint64_t horizon,
+                                       std::optional<Entry<Value>>& entry) {
+    if (!entry) {
+        key.lookup_missed();
+        return;
+    }
+    key.lookup_hit();
+    stats_.hits += answer_readers(key, horizon, entry->value, true);
+    if (key.cohort) {
+        leave_cohort(key); // a hot key always has another lookup
     }
 }
 

@@ -76,7 +76,8 @@ void Engine<Key, Value>::file(State& key) {
     refile(change_lanes_, key.filed_change,
            change == Step::mark && !settings_.shared_cache ? Step::erase : change);
 
-    if (key.cohort && key.filed_read != Step::lookup && !key.looking_up()) {
+    if (key.cohort &&
+        (key.filed_read == Step::load || (key.filed_read != Step::lookup && !key.looking_up()))) {
         leave_cohort(key);
     }
     if (!key.wants_direct_read()) {
