@@ -37,7 +37,7 @@ void sell_two(auto& router) {
 void share_redis(const Products& products, const char* url) {
     sr::Options options;
     options.ttl = std::chrono::minutes{5};
-    options.on_event = [](const sr::Event& event) { std::clog << event.message << '\n'; };
+    options.on_event = [](const sr::Event& event) { std::clog << to_string(event) << '\n'; };
 
     using Redis = sr::RedisCache<long, Product>;
     sr::SerialRouter<long, Products, Redis> router{products, Redis{url, "products"}, options};
