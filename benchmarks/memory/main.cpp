@@ -1,4 +1,5 @@
 #include "bare_map.hpp"
+#include "capacity.hpp"
 #include "hits.hpp"
 #include "hyper_clock.hpp"
 #include "writes.hpp"
@@ -13,5 +14,7 @@ int main(int argc, char** argv) {
          {"memory_hits_bare",
           [] { hits::compare<BareMap>("memory_hits_bare", "concurrent_flat_map"); }},
          {"memory_writes", writes::compare_with_lru},
+         {"memory_hit_rate", capacity::compare_hit_rates},
+         {"memory_bytes", capacity::compare_bytes},
          {"memory_flat", writes::compare_footprints}});
 }

@@ -6,7 +6,9 @@
 #include <serial_router/adapters/mysql.hpp>
 
 #include <boost/mysql/any_connection.hpp>
+#include <boost/mysql/common_server_errc.hpp>
 #include <boost/mysql/connect_params.hpp>
+#include <boost/mysql/error_with_diagnostics.hpp>
 
 namespace service {
 namespace {
@@ -35,7 +37,16 @@ public:
         for (const Parameter& parameter : parameters) {
             std::visit([this](auto held) { fields_.emplace_back(held); }, parameter);
         }
-        handle_.execute(prepared.bind(fields_.begin(), fields_.end()), result_);
+        // An upsert and a delete of one row can deadlock. Each stands alone, so it is run again.
+        const bool alone = statement == Statement::upsert || statement == Statement::erase;
+        boost::system::error_code code;
+        do {
+            handle_.execute(prepared.bind(fields_.begin(), fields_.end()), result_, code,
+                            diagnostics_);
+        } while (alone && code == mysql::common_server_errc::er_lock_deadlock);
+        if (code) {
+            throw mysql::error_with_diagnostics{code, diagnostics_};
+        }
         std::vector<std::string> cells;
         for (const auto row : result_.rows()) {
             for (const auto field : row) {
@@ -52,6 +63,7 @@ private:
     std::array<mysql::statement, statement_count> prepared_;
     std::vector<mysql::field_view> fields_;
     mysql::results result_;
+    mysql::diagnostics diagnostics_;
 };
 
 } // namespace

@@ -1,3 +1,5 @@
+#pragma once
+
 // Async writes to a store that does nothing. Every contender orders each key's writes, calls the
 // store off the client's thread, deletes the cache entry, and completes on the client's context.
 
@@ -5,7 +7,6 @@
 #include "support/comparison.hpp"
 #include "support/in_flight.hpp"
 #include "support/keys.hpp"
-#include "support/main.hpp"
 
 #include <serial_router/serial_router.hpp>
 
@@ -13,7 +14,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
-namespace {
+namespace router_bench {
 
 namespace asio = boost::asio;
 namespace sr = serial_router;
@@ -27,6 +28,8 @@ struct NoOpStore {
     static std::optional<int> load(const Key& /*key*/) { return std::nullopt; }
     static void save(const Key& /*key*/, const int& value) { bench::keep(value); }
 };
+
+using Router = sr::SerialRouter<Key, NoOpStore, Cache>;
 
 class TenStrands {
 public:
@@ -49,13 +52,13 @@ private:
     std::vector<asio::strand<asio::thread_pool::executor_type>> strands_;
 };
 
-void queue_dispatch() {
+inline void queue_dispatch() {
     bench::Comparison table(
         {.name = "queue_dispatch",
          .unit = "million writes a second",
          .contenders = {"SerialRouter", "strands, 10 threads", "strands, 2 threads", "classic"}});
     asio::io_context io(1);
-    sr::SerialRouter<Key, NoOpStore, Cache> router(io.get_executor(), NoOpStore{}, Cache{});
+    Router router(io.get_executor(), NoOpStore{}, Cache{});
     TenStrands on_ten(10);
     TenStrands on_two(2);
     NoOpStore store;
@@ -84,8 +87,4 @@ void queue_dispatch() {
     table.finish();
 }
 
-} // namespace
-
-int main(int argc, char** argv) {
-    return bench::run_main(argc, argv, {{"queue_dispatch", queue_dispatch}});
-}
+} // namespace router_bench
