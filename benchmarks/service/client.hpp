@@ -115,6 +115,8 @@ struct Setup {
     bool blocking = false;
     /// A router's `workers`; the connections on which cache-aside pipelines puts to PostgreSQL.
     std::size_t writers = 10;
+    /// For a router on Redis.
+    bool near_cache = false;
 
     // For cache-aside only.
 

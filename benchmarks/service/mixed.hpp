@@ -169,7 +169,7 @@ inline void report(const std::deque<Contender>& contenders, const std::vector<do
 }
 
 /// Settings: `keys`, `callers` and `workers` of each instance, `seconds` of each of `rounds`, and
-/// `rivals=0` to run the router alone under a profiler.
+/// `rivals=0` to run only the routers under a profiler.
 inline void run(bench::Arguments arguments) {
     const std::size_t rows =
         (arguments.take<std::size_t>("keys", 1'000'000) + many - 1) / many * many;
@@ -199,11 +199,11 @@ inline void run(bench::Arguments arguments) {
     const support::RedisServer our_redis;
     const support::RedisServer their_redis;
     std::deque<Contender> contenders;
-    contenders
-        .emplace_back(
-            "SerialRouter", open_router,
-            Setup{table, address, our_redis.port(), CacheKind::redis, false, false, workers}, load)
-        .cache_every_row();
+    Setup ours{
+        .table = table, .database = address, .redis_port = our_redis.port(), .writers = workers};
+    contenders.emplace_back("SerialRouter", open_router, ours, load).cache_every_row();
+    ours.near_cache = true;
+    contenders.emplace_back("SerialRouter, near cache", open_router, ours, load);
     constexpr std::array<std::size_t, 3> tunings{2, 8, 24};
     if (with_rivals) {
         Setup theirs{table, address, their_redis.port()};
@@ -228,13 +228,13 @@ inline void run(bench::Arguments arguments) {
     }
     const std::vector<double> rates = bench::interleaved_medians(turns, rounds);
     report(contenders, rates);
-    if (contenders.front().stale_reads > 0) {
+    if (contenders[0].stale_reads + contenders[1].stale_reads > 0) {
         throw std::runtime_error{"SerialRouter served a stale read"};
     }
     if (with_rivals) {
-        std::cout << "ratio mixed "
-                  << rates[0] / std::ranges::max(std::span{rates}.subspan(1, tunings.size()))
-                  << '\n';
+        const double best = std::ranges::max(std::span{rates}.subspan(2, tunings.size()));
+        std::cout << "ratio mixed_near_cache " << rates[1] / best << "\nratio mixed "
+                  << rates[0] / best << '\n';
     }
 }
 

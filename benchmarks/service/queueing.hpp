@@ -22,8 +22,8 @@ namespace service::queueing {
 using namespace std::chrono_literals;
 using Arrivals = std::vector<OpenLoop::Arrival>;
 
-inline Cell usual_cell(bench::Arguments& arguments) {
-    Cell cell{"get,put,5%,redis_int,postgres,100B,128c,zipf,0ms"};
+inline Cell usual_cell(bench::Arguments& arguments, const std::string& changes = {}) {
+    Cell cell{"get,put,5%,redis_int,postgres,100B,128c,zipf,0ms," + changes};
     for (const std::string& words : arguments.take_rest()) {
         cell.set(words);
     }
@@ -78,39 +78,60 @@ inline void latency_at_fixed_rates(bench::Arguments arguments) {
     table.finish();
 }
 
-/// The second half of a run at twice the peak rate, when the queues have long been full.
+/// Successful requests a second, in the second half of `length`.
+inline double useful_rate(const Arrivals& arrivals, Seconds length) {
+    const double half = length.count() / 2;
+    const auto useful = std::ranges::count_if(arrivals, [&](const auto& arrival) {
+        return !arrival.failed && arrival.finished > half && arrival.finished <= 2 * half;
+    });
+    return static_cast<double>(useful) / half;
+}
+
+/// Deep queues make large batches, so this may be well above a closed loop's rate.
+inline double sustainable_rate(Site& site, Client& client) {
+    constexpr Seconds length = 1s;
+    double best = 0;
+    for (double offered = peak_rate(site, client);; offered *= 1.25) {
+        const double useful =
+            useful_rate(OpenLoop{client, site.stream(), offered, length}.run(), length);
+        best = std::max(best, useful);
+        if (useful < 0.9 * offered) {
+            return best;
+        }
+    }
+}
+
+/// The second half of a run at twice the sustainable rate, when the queues are full. Half of the
+/// requests write, so that the database is the limit and not the thread that sends them.
 inline void overload(bench::Arguments arguments) {
-    const Seconds length{arguments.take("seconds", 8.0)};
+    const Seconds length{arguments.take("seconds", 12.0)};
     Servers servers;
-    Site site{servers, usual_cell(arguments), bench::fresh_seed()};
+    Site site{servers, usual_cell(arguments, "50%,uniform"), bench::fresh_seed()};
     Client& router = site.add_router();
-    const double peak = peak_rate(site, router);
+    const double peak = sustainable_rate(site, router);
 
     OpenLoop loop{router, site.stream(), 2 * peak, length};
+    const double before = bench::heap_bytes();
     double halfway = 0;
     double at_end = 0;
-    loop.halfway = [&] { halfway = bench::resident_bytes() / 1e6; };
-    loop.all_sent = [&] { at_end = bench::resident_bytes() / 1e6; };
+    loop.halfway = [&] { halfway = (bench::heap_bytes() - before) / 1e6; };
+    loop.all_sent = [&] { at_end = (bench::heap_bytes() - before) / 1e6; };
     const Arrivals arrivals = loop.run();
-    const auto useful = std::ranges::count_if(arrivals, [&](const auto& arrival) {
-        return !arrival.failed && arrival.finished > length.count() / 2 &&
-               arrival.finished <= length.count();
-    });
 
     bench::Comparison memory({.name = "overload_memory",
-                              .unit = "resident megabytes",
+                              .unit = "megabytes allocated since the start",
                               .contenders = {"at the end", "halfway"},
                               .better = bench::Better::lower,
                               .rounds = 1});
-    memory.add_case("twice the peak rate", {at_end, halfway});
+    memory.add_case("twice the sustainable rate", {at_end, halfway});
     memory.finish();
     bench::Comparison rates({.name = "overload",
                              .unit = "thousand successful requests a second",
-                             .contenders = {"overloaded", "peak"},
+                             .contenders = {"overloaded", "sustainable"},
                              .rounds = 1});
-    const auto refused = std::ranges::count_if(arrivals, &OpenLoop::Arrival::failed);
-    rates.add_case(std::to_string(100 * refused / std::ssize(arrivals)) + "% refused",
-                   {static_cast<double>(useful) / (length.count() / 2) / 1e3, peak / 1e3});
+    const auto failed = std::ranges::count_if(arrivals, &OpenLoop::Arrival::failed);
+    rates.add_case(std::to_string(100 * failed / std::ssize(arrivals)) + "% failed",
+                   {useful_rate(arrivals, length) / 1e3, peak / 1e3});
     rates.finish();
 }
 
