@@ -51,9 +51,9 @@ public:
             return Step::none;
         }
         if (!known_absent_) {
-            const bool wanted =
-                !looking_up() || (lookups_ < most_lookups && queue.writer_count() == 0 &&
-                                  queue.has_reader_from(lookup_horizon_));
+            const bool wanted = !looking_up() || (may_overlap_ && lookups_ < most_lookups &&
+                                                  queue.writer_count() == 0 &&
+                                                  queue.has_reader_from(lookup_horizon_));
             return wanted ? Step::lookup : Step::none;
         }
         return settings.shared_cache ? Step::lease : Step::load;
@@ -62,9 +62,13 @@ public:
     /// Returns the horizon of the readers that a hit will answer.
     [[nodiscard]] std::uint64_t begin_lookup() noexcept {
         ++lookups_;
+        may_overlap_ = true;
         lookup_horizon_ = queue.free_horizon();
         return lookup_horizon_;
     }
+
+    /// Later readers are to wait for the latest lookup, and then share one.
+    void forbid_overlap() noexcept { may_overlap_ = false; }
 
     /// A delete that overtook the lookup still stands.
     void lookup_hit() noexcept {
@@ -282,6 +286,7 @@ private:
     Step changing_ = Step::none;
     std::uint8_t lookups_ = 0;
     std::uint8_t probes_ = 0;
+    bool may_overlap_ = false;
     bool reading_directly_ = false;
     bool known_absent_ = false; ///< A lookup would only miss.
     bool must_load_ = false;

@@ -81,6 +81,12 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
         lane.pop_front();
         add_to_batch(job, key);
     }
+    // Large batches mean that the cache's time is the limit, not the round trip.
+    if (constexpr std::size_t large = 32; step == Step::lookup && job.states.size() > large) {
+        for (State* key : job.states) {
+            key->forbid_overlap();
+        }
+    }
     if (job.states.empty()) {
         cache_jobs_.give_back(job);
     } else {
