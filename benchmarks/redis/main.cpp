@@ -1,155 +1,82 @@
-// SerialRouter on Redis and PostgreSQL, beside pipelined cache-aside on the same client libraries.
-// Each contender has one client thread.
-
 #include "support/main.hpp"
+#include "redis/contenders.hpp"
+#include "redis/costs.hpp"
 #include "support/comparison.hpp"
-#include "support/in_flight.hpp"
-#include "support/keys.hpp"
-#include "support/pipelined_postgres.hpp"
-#include "support/pipelined_redis.hpp"
-#include "support/postgres_server.hpp"
-#include "support/redis_server.hpp"
+#include "support/redis_topologies.hpp"
 
-#include <serial_router/adapters/postgres.hpp>
-#include <serial_router/adapters/redis.hpp>
-#include <serial_router/serial_router.hpp>
-
+namespace redis_bench {
 namespace {
 
-namespace asio = boost::asio;
-namespace sr = serial_router;
-using Key = std::int64_t;
-using Keys = std::vector<Key>;
-using Reply = std::optional<std::string>;
-using Statement = bench::PipelinedPostgres::Statement;
-
-constexpr std::size_t window = 256;
-constexpr std::size_t row_count = 100'000;
-
-/// The servers, with `row_count` rows of 100 bytes and as many counters.
-struct Servers {
-    Servers() {
-        postgres.sql("CREATE TABLE rows (id bigint PRIMARY KEY, value text NOT NULL);"
-                     "INSERT INTO rows SELECT i, lpad(i::text, 100, 'x') FROM generate_series(0, " +
-                     std::to_string(row_count - 1) +
-                     ") AS i;"
-                     "CREATE TABLE stock (id bigint PRIMARY KEY, value bigint NOT NULL);"
-                     "INSERT INTO stock SELECT id, 0 FROM rows; ANALYZE");
-    }
-
-    support::RedisServer redis;
-    support::PostgresServer postgres{{.durable = true}};
+struct Hits {
+    std::string name;
+    std::size_t reads;
+    std::size_t in_flight = window;
+    std::size_t rows = row_count;
+    std::size_t bytes = 100;
+    std::optional<sr::NearCache> near_cache = std::nullopt;
 };
 
-template <class Value>
-struct Ours {
-    using Store = sr::PostgresStore<Key, Value>;
-    using Cache = sr::RedisCache<Key, Value>;
-
-    Ours(const Servers& servers, const std::string& table)
-        : router(
-              io.get_executor(),
-              Store(servers.postgres.url(), {.name = table, .key = {"id"}, .columns = {"value"}}),
-              Cache(servers.redis.url(), "r")) {}
-
-    double read(const Keys& keys, std::size_t in_flight) {
-        return bench::rate_in_flight(io, keys, in_flight,
-                                     [this](Key key, auto done) { router.async_get(key, done); }) /
-               1e3;
-    }
-
-    /// Lets the last fills land.
-    void settle() {
-        for (io.restart(); router.stats().active_keys > 0;) {
-            io.run_one_for(std::chrono::milliseconds(1));
-        }
-    }
-
-    asio::io_context io{1};
-    sr::SerialRouter<Key, Store, Cache> router;
-};
-
-struct CacheAside {
-    CacheAside(const Servers& servers, std::size_t to_redis, std::size_t to_postgres,
-               Statement kind = Statement::read)
-        : redis(io, servers.redis.port(), to_redis),
-          postgres(io, servers.postgres.url(),
-                   kind == Statement::read
-                       ? "SELECT value FROM rows WHERE id = $1"
-                       : "UPDATE stock SET value = value - 1 WHERE id = $1 RETURNING value",
-                   kind, to_postgres) {}
-
-    double read(const Keys& keys, std::size_t in_flight) {
-        return bench::rate_in_flight(
-                   io, keys, in_flight,
-                   [this](Key key, auto done) {
-                       redis.send(
-                           [this, key, done](const Reply& cached) {
-                               if (cached) {
-                                   done(nullptr, *cached);
-                                   return;
-                               }
-                               postgres.send(key, [this, key, done](std::string_view value) {
-                                   redis.send([](const Reply&) {}, "SET", key, value, "EX",
-                                              600); // not awaited
-                                   done(nullptr, std::string(value));
-                               });
-                           },
-                           "GET", key);
-                   }) /
-               1e3;
-    }
-
-    double decrement(const Keys& keys) {
-        return bench::rate_in_flight(io, keys, window,
-                                     [this](Key key, auto done) {
-                                         postgres.send(key, [this, key, done](std::string_view) {
-                                             redis.send([done](const Reply&) { done(nullptr); },
-                                                        "DEL", key);
-                                         });
-                                     }) /
-               1e3;
-    }
-
-    /// Waits for the last `SET`s, which one connection answers in order.
-    void settle() { read({0}, 1); }
-
-    asio::io_context io{1};
-    bench::PipelinedRedis redis;
-    bench::PipelinedPostgres postgres;
-};
-
-Keys all_keys() {
-    Keys keys(row_count);
-    std::iota(keys.begin(), keys.end(), 0);
-    std::ranges::shuffle(keys, std::mt19937_64(bench::fresh_seed()));
-    return keys;
-}
-
-void hits(const std::string& name, std::size_t in_flight, std::size_t reads) {
-    const Servers servers;
-    Ours<std::string> ours(servers, "rows");
+void hits(const Hits& work) {
+    const Servers servers(work.rows, work.bytes);
+    Ours<std::string> ours(servers, "rows", {.near_cache = work.near_cache});
     CacheAside one(servers, 1, 1);
     CacheAside two(servers, 2, 1);
     CacheAside four(servers, 4, 1);
-    ours.read(all_keys(), window);
-    ours.settle();
-    one.read(all_keys(), window);
-    one.settle();
-    const auto misses = ours.router.stats().misses;
+    ours.warm(all_keys(work.rows));
+    one.warm(all_keys(work.rows));
 
     bench::Comparison table(
-        {.name = name,
+        {.name = work.name,
          .unit = "thousand reads a second",
          .contenders = {"SerialRouter", "GET, 1 connection", "2 connections", "4 connections"}});
-    const Keys keys = bench::KeySource(bench::Popularity::zipf, row_count).stream(reads);
+    const Keys keys = bench::KeySource(bench::Popularity::zipf, work.rows).stream(work.reads);
+    const auto theirs = [&](CacheAside& contender) -> bench::Round {
+        return [&] { return contender.read(keys, work.in_flight); };
+    };
     table.run_case(
-        "100 bytes, Zipf 0.99, " + std::to_string(in_flight) + " in flight",
-        {[&] { return ours.read(keys, in_flight); }, [&] { return one.read(keys, in_flight); },
-         [&] { return two.read(keys, in_flight); }, [&] { return four.read(keys, in_flight); }});
-    if (ours.router.stats().misses != misses) {
-        throw std::runtime_error("some reads were not hits");
-    }
+        std::to_string(work.bytes) + " bytes, Zipf 0.99, " + std::to_string(work.in_flight) +
+            " in flight",
+        {[&] { return ours.hit(keys, work.in_flight); }, theirs(one), theirs(two), theirs(four)});
+    table.finish();
+}
+
+void hot_key_redis_load() {
+    const Servers servers(1);
+    Ours<std::string> ours(servers, "rows", {.near_cache = sr::NearCache{}});
+    CacheAside theirs(servers, 1, 1);
+    ours.warm({0});
+    theirs.warm({0});
+    // Enough reads for many ticks of the clock by which Redis is charged.
+    const Keys many(2'000'000);
+    const Keys fewer(200'000);
+    const Nodes nodes{&servers.redis};
+    bench::Comparison table({.name = "hot_key_redis_load",
+                             .unit = "nanoseconds of Redis's CPU time per read",
+                             .contenders = {"SerialRouter", "a GET each"},
+                             .better = bench::Better::lower,
+                             .rounds = 5});
+    table.run_case(
+        "one key, 256 in flight",
+        {[&] { return 1e3 * cost_of(nodes, many.size(), [&] { ours.hit(many); }).redis; },
+         [&] {
+             return 1e3 * cost_of(nodes, fewer.size(), [&] { theirs.read(fewer, window); }).redis;
+         }});
+    table.finish();
+}
+
+void cluster_hits() {
+    const support::RedisCluster cluster;
+    const Servers servers;
+    Ours<std::string> on_three(servers, "rows", cluster.url());
+    Ours<std::string> on_one(servers, "rows");
+    on_three.warm(all_keys());
+    on_one.warm(all_keys());
+    const Keys keys = bench::KeySource(bench::Popularity::zipf, row_count).stream(150'000);
+    bench::Comparison table({.name = "cluster_hits",
+                             .unit = "thousand reads a second",
+                             .contenders = {"three nodes", "one Redis"}});
+    table.run_case("100 bytes, Zipf 0.99, 256 in flight",
+                   {[&] { return on_three.hit(keys); }, [&] { return on_one.hit(keys); }});
     table.finish();
 }
 
@@ -207,11 +134,28 @@ void hot_row() {
 }
 
 } // namespace
+} // namespace redis_bench
 
 int main(int argc, char** argv) {
-    return bench::run_main(argc, argv,
-                           {{"redis_hits", [] { hits("redis_hits", window, 150'000); }},
-                            {"redis_lone_hit", [] { hits("redis_lone_hit", 1, 3'000); }},
-                            {"cold_misses", cold_misses},
-                            {"hot_row", hot_row}});
+    using namespace redis_bench;
+    const sr::NearCache near;
+    return bench::run_main(
+        argc, argv,
+        {{"redis_hits", [] { hits({.name = "redis_hits", .reads = 150'000}); }},
+         {"redis_lone_hit",
+          [] { hits({.name = "redis_lone_hit", .reads = 3'000, .in_flight = 1}); }},
+         {"near_hits", [&] { hits({.name = "near_hits", .reads = 150'000, .near_cache = near}); }},
+         {"near_hits_large",
+          [&] {
+              hits({.name = "near_hits_large",
+                    .reads = 50'000,
+                    .rows = 10'000,
+                    .bytes = 4'096,
+                    .near_cache = near});
+          }},
+         {"hot_key_redis_load", hot_key_redis_load},
+         {"cluster_hits", cluster_hits},
+         {"redis_costs", redis_costs},
+         {"cold_misses", cold_misses},
+         {"hot_row", hot_row}});
 }
