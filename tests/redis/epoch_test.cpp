@@ -5,34 +5,12 @@
 #include <vector>
 
 namespace redis_tests {
-namespace {
-
-using sr::detail::redis::EpochTrust;
-
-void await_info(const RedisServer& server, const std::string& line) {
-    REQUIRE(eventually([&] { return server.cli({"INFO"}).find(line) != std::string::npos; }));
-}
-
-/// Returns once `replica` has replaced its data by the primary's.
-void follow(const RedisServer& replica, const RedisServer& primary) {
-    primary.cli({"CONFIG", "SET", "repl-diskless-sync-delay", "0"});
-    replica.cli({"REPLICAOF", "127.0.0.1", std::to_string(primary.port())});
-    await_info(replica, "master_link_status:up");
-    await_info(primary, "rdb_bgsave_in_progress:0");
-}
-
-void change_replication_id(const RedisServer& server) {
-    server.cli({"DEBUG", "CHANGE-REPL-ID"});
-    std::this_thread::sleep_for(EpochTrust::term);
-}
-
-} // namespace
 
 TEST_CASE("from an old snapshot, entries and leases are void and marks hold") {
     RedisServer server;
     SECTION("of a lone server") {}
     SECTION("of a primary, whose snapshot holds its replication id") {
-        follow(RedisServer(), server);
+        RedisServer().follow(server);
     }
     Hosted redis(server.url());
     const Claim lease = claim("leased");
@@ -96,7 +74,7 @@ TEST_CASE("a read that is overtaken by a new epoch is a miss") {
 TEST_CASE("an entry that a failover brings back is never read") {
     const RedisServer first;
     const RedisServer second;
-    follow(second, first);
+    second.follow(first);
     Hosted redis(first.url());
     redis.put("k", "old");
     REQUIRE(eventually([&] { return second.cli({"DBSIZE"}) == "1"; }));
@@ -104,7 +82,7 @@ TEST_CASE("an entry that a failover brings back is never read") {
     redis.erase("k");
     CHECK_FALSE(Hosted(second.url()).get("k"));
 
-    follow(first, second);
+    first.follow(second);
     REQUIRE(first.cli({"DBSIZE"}) == "1");
     SECTION("from the demoted server") {
         CHECK_THAT(failure_of([&] { redis.get("k"); }), ContainsSubstring("replica"));
@@ -144,6 +122,13 @@ TEST_CASE("an epoch is trusted for one term from when it was asked for") {
     CHECK(trust.will_last(asked));
     trust.note_round_trip(EpochTrust::term / 2);
     CHECK_FALSE(trust.will_last(asked));
+
+    trust.revoke(asked + 1ns);
+    CHECK_FALSE(trust.lasts(asked + 2ns));
+    trust.confirm({}, asked);
+    CHECK_FALSE(trust.lasts(asked + 2ns));
+    trust.confirm({}, asked + 1ns);
+    CHECK(trust.lasts(asked + 2ns));
 }
 
 } // namespace redis_tests

@@ -12,6 +12,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -20,6 +21,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -31,6 +33,7 @@ using namespace std::chrono_literals;
 using Catch::Matchers::ContainsSubstring;
 using sr::EventKind;
 using sr::LeaseStatus;
+using sr::detail::redis::EpochTrust;
 using std::chrono::milliseconds;
 using support::eventually;
 using support::RedisServer;
@@ -112,6 +115,14 @@ public:
         REQUIRE(fill(own, value, ttl));
     }
 
+    /// What a router's write and the next read do.
+    void replace(const std::string& key, const std::string& value) {
+        const Claim own = claim(key);
+        mark(own);
+        unmark(own);
+        put(key, value);
+    }
+
     /// Why a read fails, or nothing if it works.
     [[nodiscard]] std::string failure() {
         return failure_of([&] { get("probe"); });
@@ -137,6 +148,12 @@ public:
         return events(kind).front();
     }
 
+    [[nodiscard]] bool has_reported(const std::string& text) const {
+        return std::ranges::any_of(events(EventKind::cache_error), [&](const std::string& message) {
+            return message.find(text) != std::string::npos;
+        });
+    }
+
     TextCache cache;
 
 private:
@@ -155,6 +172,12 @@ private:
     const std::string label = "cmdstat_" + command + ":calls=";
     const std::size_t at = stats.find(label);
     return at == std::string::npos ? 0 : std::stoi(stats.substr(at + label.size()));
+}
+
+/// Needs `--enable-debug-command yes`.
+inline void change_replication_id(const RedisServer& server) {
+    server.cli({"DEBUG", "CHANGE-REPL-ID"});
+    std::this_thread::sleep_for(EpochTrust::term);
 }
 
 [[nodiscard]] inline bool every_key_expires(const RedisServer& server) {

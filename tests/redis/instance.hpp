@@ -3,8 +3,10 @@
 #include "hosted_cache.hpp"
 #include "support/rig.hpp"
 
+#include <cstdint>
 #include <future>
 #include <optional>
+#include <string>
 
 namespace redis_tests {
 
@@ -12,21 +14,13 @@ using rig::Op;
 using rig::Row;
 using rig::timeless;
 
-/// One instance of a service: a router with links of its own to the store and to Redis.
-struct Instance {
+/// One instance of a service: a router with a link of its own to the store.
+struct Member {
     using Cache = sr::RedisCache<long, int>;
 
-    Instance(const rig::Store& rows, const RedisServer& redis, const sr::Options& options)
-        : store(rows.connect()), link(redis.port()),
-          router(store, Cache(RedisServer::url(link.port()), "stock"), options) {}
-    Instance(const Instance&) = delete;
-    Instance& operator=(const Instance&) = delete;
-
-    ~Instance() {
-        store.heal();
-        link.cut();
-        router.close();
-    }
+    Member(const rig::Store& rows, const std::string& url, const sr::Options& options,
+           const sr::RedisOptions& redis_options = {})
+        : store(rows.connect()), router(store, Cache(url, "stock", redis_options), options) {}
 
     std::future<Row> start_get(long key) { return router.async_get(key, rig::later); }
 
@@ -46,12 +40,33 @@ struct Instance {
         return row;
     }
 
+    rig::Store store;
+    sr::SerialRouter<long, rig::Store, Cache> router;
+};
+
+struct ProxyFirst {
+    explicit ProxyFirst(std::uint16_t port) : link(port) {}
+
+    support::Proxy link;
+};
+
+/// A member that reaches one Redis through a proxy of its own.
+struct Instance : ProxyFirst, Member {
+    Instance(const rig::Store& rows, const RedisServer& redis, const sr::Options& options,
+             const sr::RedisOptions& redis_options = {})
+        : ProxyFirst(redis.port()),
+          Member(rows, RedisServer::url(link.port()), options, redis_options) {}
+    Instance(const Instance&) = delete;
+    Instance& operator=(const Instance&) = delete;
+
+    ~Instance() {
+        store.heal();
+        link.cut();
+        router.close();
+    }
+
     /// From now on Redis hears as little of it as of a process that was killed.
     void die() { link.cut(); }
-
-    rig::Store store;
-    support::Proxy link;
-    sr::SerialRouter<long, rig::Store, Cache> router;
 };
 
 /// Two instances on one Redis and one store, in which key 1 has a stock of 10.

@@ -67,8 +67,14 @@ struct Refusal {
                 refusals.push_back({call.rows[command.first + index], error});
             }
         } else if (command.gives == Gives::ttl && begin < end) {
-            operation.answers[call.rows[command.first]].ttl = std::chrono::milliseconds{
-                whole_number<std::uint32_t>(call.reply[begin]).value_or(0)};
+            const std::size_t row = call.rows[command.first];
+            const std::string_view text = call.reply[begin];
+            operation.answers[row].ttl =
+                std::chrono::milliseconds{whole_number<std::uint32_t>(text).value_or(0)};
+            // A redirect is the read's too. These would switch the near cache off in silence.
+            if (text.starts_with("NOPERM") || text.starts_with("ERR")) {
+                refusals.push_back({row, text});
+            }
         }
         begin = end;
     }

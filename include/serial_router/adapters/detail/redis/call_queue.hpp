@@ -39,7 +39,9 @@ public:
 
     [[nodiscard]] std::deque<CallPtr> take_all() { return std::exchange(calls_, {}); }
 
-    void forget_late() {
+    /// For when the calls are about to be sent: the wait so far was not the server's silence.
+    void restart() {
+        heard_at_ = Clock::now();
         std::erase_if(calls_, [](const CallPtr& call) { return !call->operation; });
     }
 

@@ -97,8 +97,10 @@ public:
     }
 
     /// Erases what matches `pattern`, step by step and node by node. SCAN finds every key that is
-    /// on its node throughout, and an entry or a lease that changes node is void.
+    /// on its node throughout, and an entry or a lease is void on a node that it has moved to. A
+    /// node that fails does not keep the walk from the others.
     boost::asio::awaitable<void> erase_matching(std::string pattern) {
+        std::exception_ptr failure;
         std::string node;
         std::string cursor = "0";
         do {
@@ -107,18 +109,24 @@ public:
             scan->arguments.push(cursor);
             scan->node = node;
             co_await send(scan);
-            const Reply& found = scan->answered_calls.back()->reply;
-            cursor = found[0];
-            node = cursor == "0" ? scan->next_node : scan->node;
             const auto erase = std::make_shared<Operation>(Verb::erase);
-            for (std::size_t i = 1; i < found.size(); ++i) {
-                erase->keys.push(found[i]);
+            cursor = "0";
+            if (!scan->failure) {
+                const Reply& found = scan->answered_calls.back()->reply;
+                cursor = found[0];
+                for (std::size_t i = 1; i < found.size(); ++i) {
+                    erase->keys.push(found[i]);
+                }
             }
+            node = cursor == "0" ? scan->next_node : scan->node;
             co_await send(erase);
-            if (erase->failure) {
-                std::rethrow_exception(erase->failure);
+            if (!failure) {
+                failure = scan->failure ? scan->failure : erase->failure;
             }
         } while (cursor != "0" || !node.empty());
+        if (failure) {
+            std::rethrow_exception(failure);
+        }
     }
 
 private:

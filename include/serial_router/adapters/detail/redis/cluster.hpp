@@ -4,6 +4,7 @@
 #include <serial_router/adapters/detail/redis/context.hpp>
 #include <serial_router/adapters/detail/redis/link.hpp>
 #include <serial_router/adapters/detail/redis/scout.hpp>
+#include <serial_router/adapters/detail/redis/server_info.hpp>
 #include <serial_router/adapters/detail/redis/slots.hpp>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,11 +37,15 @@ public:
     using Nodes = std::map<std::string, Node>;
 
     Cluster(Context& context, Link::OnDone on_done)
-        : Scout(context, context.settings.endpoint().login, interval),
+        : Scout(context, context.settings.endpoint().login, interval, /*patience=*/interval),
           on_done_(std::move(on_done)) {}
 
-    /// When the last map was asked for, if there is one.
-    [[nodiscard]] std::optional<Clock::time_point> mapped_at() const noexcept { return mapped_at_; }
+    [[nodiscard]] bool has_map() const noexcept { return has_map_; }
+
+    /// Whether the map was asked for since `time`, and leaves out no node that has a slot.
+    [[nodiscard]] bool has_whole_map_since(Clock::time_point time) const noexcept {
+        return whole_map_at_ >= time;
+    }
 
     [[nodiscard]] Nodes& nodes() noexcept { return nodes_; }
 
@@ -65,7 +69,10 @@ public:
     }
 
 private:
-    void write_question(Request& out) const override { out.push({"CLUSTER", "SLOTS"}); }
+    void write_question(Request& out) const override {
+        out.push({"CLUSTER", "SLOTS"});
+        out.push({"CLUSTER", "INFO"});
+    }
 
     std::string on_answer(const Call& answered, const Address& teller) override {
         const SlotMap map = parse_slot_map(answered.reply, teller);
@@ -91,7 +98,11 @@ private:
                    (node.link.is_down() || node.named_at + interval < answered.sent);
         });
         set_others(map.nodes);
-        mapped_at_ = answered.sent;
+        has_map_ = true;
+        const bool is_whole =
+            ServerInfo(answered.reply[answered.reply.size() - 1]).is_in_working_cluster() &&
+            std::ranges::find(owners_, nullptr) == owners_.end();
+        whole_map_at_ = is_whole ? answered.sent : Clock::time_point::min();
         return {};
     }
 
@@ -105,17 +116,21 @@ private:
         return node;
     }
 
-    /// The old owner will say nothing more about the slot's keys.
     void assign(std::size_t slot, Link* owner) noexcept {
-        if (Link* old = std::exchange(owners_[slot], owner); old != nullptr && old != owner) {
-            old->drop_copies();
+        Link* old = std::exchange(owners_[slot], owner);
+        if (old != owner && old != nullptr) {
+            old->drop_copies(); // it will say nothing more about the slot's keys
+        }
+        if (old != owner && owner != nullptr) {
+            owner->doubt_epoch(); // it takes a new one with the slot
         }
     }
 
     Link::OnDone on_done_;
     Nodes nodes_;
     std::vector<Link*> owners_ = std::vector<Link*>(slot_count);
-    std::optional<Clock::time_point> mapped_at_;
+    bool has_map_ = false;
+    Clock::time_point whole_map_at_ = Clock::time_point::min();
 };
 
 } // namespace serial_router::detail::redis

@@ -70,8 +70,9 @@ private:
         const std::size_t end = call_->rows.size();
         std::size_t first = 0;
         for (; first < end && call_->rows[first] < operation_->checks; ++first) {
-            // A node that is cut off from its cluster answers PING, but nothing with a key.
-            on_cluster_ ? out_->push({"EXISTS", key(first)}) : out_->push({"PING"});
+            // Not PING, which a node answers though it is cut off from its cluster, and a server
+            // refuses though it only failed to save.
+            out_->push({"EXISTS", key(first)});
             note(first, 1, Gives::answers);
         }
         if (on_cluster_) {

@@ -68,16 +68,15 @@ public:
             .append(fault);
     }
 
-    void connect_to(Address address) {
+    void connect_to(Address address, Clock::duration wait = {}) {
         address_ = std::move(address);
-        connect();
+        step_.after(wait, [this] { connect(); });
     }
 
     /// Leaves its server at once, and is down until it connects to the next after `wait`.
     void move_to(Address address, Clock::duration wait) {
         lose("the primary is now " + address.label());
-        address_ = std::move(address);
-        step_.after(wait, [this] { connect(); });
+        connect_to(std::move(address), wait);
     }
 
     void accept(const CallPtr& call) {
@@ -101,6 +100,8 @@ public:
             context_->tracker->drop(*source_);
         }
     }
+
+    void doubt_epoch() noexcept { trust_.revoke(Clock::now()); }
 
     /// Tells a router that comes late what the others have heard.
     void brief(const std::shared_ptr<Attachment>& caller) const {
@@ -188,7 +189,7 @@ private:
         pause_ = shortest_pause;
         probe_timeout_ = least_probe_timeout;
         step_.after(probe_interval, [this] { probe(); });
-        calls_.forget_late();
+        calls_.restart();
         for (const CallPtr& call : calls_.all()) {
             send(call, Clock::now());
         }

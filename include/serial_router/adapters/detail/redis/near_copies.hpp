@@ -54,22 +54,23 @@ public:
     /// The key's copy, if it needs no proof.
     [[nodiscard]] std::optional<Entry<Value>> recent(const Key& key) const {
         auto found = max_staleness_ ? copies_.get(key) : std::nullopt;
-        if (found && is_recent(found->value->stamp, Clock::now()) &&
+        // In this order, so that the invalidations which the time vouches for are seen.
+        if (found &&
+            found->value->stamp.source->complete_until.load() > Clock::now() - *max_staleness_ &&
             tracker_->is_good(found->value->stamp)) {
             return std::move(found->value->entry);
         }
         return std::nullopt;
     }
 
-    /// Puts the copies that there are into `entries`.
+    /// Puts the copies that there are into `entries`. All need proof, however recent: the router's
+    /// writes may have gone through another worker's cache.
     [[nodiscard]] Lookup look_up(std::span<const Key> keys, Entries& entries) {
-        const auto now = max_staleness_ ? Clock::now() : Clock::time_point{};
         Lookup lookup;
         lookup.unproven.reserve(keys.size());
         std::vector<const Tracker::Source*> sources;
         for (std::size_t i = 0; i < keys.size(); ++i) {
             auto found = copies_.get(keys[i]);
-            const bool is_proven = found && is_recent(found->value->stamp, now);
             if (!found || !tracker_->is_good(found->value->stamp)) {
                 if (found) {
                     copies_.erase(keys[i]);
@@ -78,9 +79,6 @@ public:
                 continue;
             }
             entries[i] = std::move(found->value->entry);
-            if (is_proven) {
-                continue;
-            }
             const Tracker::Stamp& stamp = found->value->stamp;
             const auto check = static_cast<std::size_t>(std::ranges::find(sources, stamp.source) -
                                                         sources.begin());
@@ -131,11 +129,6 @@ private:
 
     [[nodiscard]] static std::size_t share_of(const NearCache& limits) noexcept {
         return std::max<std::size_t>(limits.max_bytes / limits.max_entries, 1);
-    }
-
-    /// To be asked before `is_good`, so that the invalidations which it vouches for are seen.
-    [[nodiscard]] bool is_recent(const Tracker::Stamp& stamp, Clock::time_point now) const {
-        return max_staleness_ && stamp.source->complete_until.load() > now - *max_staleness_;
     }
 
     std::optional<std::chrono::milliseconds> max_staleness_;

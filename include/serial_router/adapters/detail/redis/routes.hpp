@@ -71,7 +71,8 @@ public:
         const CallPtr call = new_call(operation, 0, operation->started);
         call->rows.resize(operation->keys.size());
         std::iota(call->rows.begin(), call->rows.end(), 0);
-        route(call);
+        // An earlier step may have used up the time, and a lease that comes late is an orphan.
+        operation->started < operation->deadline ? route(call) : fail_late(*call);
     }
 
 private:
@@ -117,9 +118,8 @@ private:
 
     /// A walk over all keys must know every node that there was when it began.
     [[nodiscard]] bool has_map_for(const Operation& operation) const {
-        const auto mapped_at = cluster_->mapped_at();
         const bool begins_walk = operation.verb == Verb::scan && operation.node.empty();
-        return mapped_at && (!begins_walk || *mapped_at >= operation.started);
+        return begins_walk ? cluster_->has_whole_map_since(operation.started) : cluster_->has_map();
     }
 
     void split(Call& whole) {
@@ -142,14 +142,14 @@ private:
         const auto has_slots = [](const auto& node) { return node.second.has_slots; };
         const auto node =
             scan.node.empty() ? std::ranges::find_if(nodes, has_slots) : nodes.find(scan.node);
-        if (node == nodes.end()) {
-            fail(*call, "Redis: a node left the cluster while its keys were walked");
-            return;
+        if (node != nodes.end()) {
+            scan.node = node->first;
         }
-        const auto next = std::find_if(std::next(node), nodes.end(), has_slots);
-        scan.node = node->first;
+        const auto next = std::find_if(nodes.upper_bound(scan.node), nodes.end(), has_slots);
         scan.next_node = next == nodes.end() ? "" : next->first;
-        node->second.link.accept(call);
+        node != nodes.end()
+            ? node->second.link.accept(call)
+            : fail(*call, "Redis: a node left the cluster while its keys were walked");
     }
 
     void park(const CallPtr& call) {
@@ -171,7 +171,7 @@ private:
             if (call->started < call->operation->deadline) {
                 route(call);
             } else {
-                fail(*call, "Redis: the cluster " + no_reply(call->operation->caller->timeout()));
+                fail_late(*call);
             }
         }
     }
@@ -254,12 +254,17 @@ private:
         close_call(operation);
     }
 
+    void fail_late(Call& call) {
+        fail(call, !cluster_ || has_map_for(*call.operation)
+                       ? "Redis: " + no_reply(call.operation->caller->timeout())
+                       : "Redis: timed out waiting for a primary for each slot of the cluster");
+    }
+
     void close_call(const OperationPtr& operation) {
         if (--operation->open_calls > 0) {
             return;
         }
-        const bool as_a_whole = operation->failure &&
-                                (!cluster_ || operation->verb == Verb::scan || cluster_->is_down());
+        const bool as_a_whole = operation->failure && (!cluster_ || cluster_->is_down());
         on_finished_(operation, as_a_whole ? operation->failure : nullptr);
     }
 

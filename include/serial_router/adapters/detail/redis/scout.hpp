@@ -42,8 +42,10 @@ public:
     }
 
 protected:
-    Scout(Context& context, Login login, std::chrono::milliseconds interval)
-        : context_(&context), login_(std::move(login)), interval_(interval),
+    /// A server that has answered before has `patience` to do so again.
+    Scout(Context& context, Login login, std::chrono::milliseconds interval,
+          std::chrono::milliseconds patience)
+        : context_(&context), login_(std::move(login)), interval_(interval), patience_(patience),
           addresses_(context.settings.endpoint().addresses), step_(context.turns) {
         step_.after({}, [this] { connect(); });
     }
@@ -84,23 +86,23 @@ private:
         session_->open(teller_, attempts_ / addresses_.size());
         ++attempts_;
         renew_trust();
-        ask();
+        ask(timeout_);
     }
 
-    void ask() {
+    void ask(std::chrono::milliseconds limit) {
         resting_ = hurried_ = false;
         const auto call = std::make_shared<Call>();
         call->sent = asked_at_ = Clock::now();
         write_question(session_->unsent());
         session_->expect(call);
         session_->flush();
-        step_.after(timeout_, [this] { on_lost(no_reply(timeout_)); });
+        step_.after(limit, [this, limit] { on_lost(no_reply(limit)); });
     }
 
     void rest() {
         resting_ = true;
         step_.at(asked_at_ + (hurried_ ? shortest_interval : interval_),
-                 [this] { doubted_&& addresses_.size() > 1 ? connect() : ask(); });
+                 [this] { doubted_&& addresses_.size() > 1 ? connect() : ask(patience_); });
     }
 
     void on_reply(const CallPtr& call) override {
@@ -138,6 +140,7 @@ private:
     Context* context_;
     Login login_;
     std::chrono::milliseconds interval_;
+    std::chrono::milliseconds patience_;
     std::vector<Address> addresses_;
     Address teller_;
     OwnedSession session_;

@@ -31,9 +31,12 @@ public:
         return epoch;
     }
 
+    /// For the reply to CLUSTER INFO. A node that is cut off from most primaries is not.
+    [[nodiscard]] bool is_in_working_cluster() const { return field("cluster_state:") == "ok"; }
+
     /// For the reply to CLUSTER INFO. An entry that migrates to another node is void there, but
-    /// could migrate back after that node has lost its delete. A node raises its configuration
-    /// epoch to take a slot back, so that is made part of its epoch.
+    /// could come back with its slot after that node has lost its delete. A node raises its
+    /// configuration epoch to take a slot back, so that is made part of its epoch.
     [[nodiscard]] Epoch with_configuration(Epoch epoch) const {
         const std::string_view digits = field("\ncluster_my_epoch:");
         for (std::size_t i = 0; i < std::min(digits.size(), epoch_size); ++i) {
@@ -77,7 +80,13 @@ public:
 
     void confirm(const Epoch& epoch, Clock::time_point asked) noexcept {
         epoch_ = epoch;
-        until_ = asked + term;
+        until_ = asked < revoked_at_ ? Clock::time_point::min() : asked + term;
+    }
+
+    /// The epoch may have changed by `now`, so earlier questions vouch for no later reply.
+    void revoke(Clock::time_point now) noexcept {
+        revoked_at_ = now;
+        until_ = expected_until_ = Clock::time_point::min();
     }
 
     void note_round_trip(Clock::duration taken) noexcept { round_trip_ = taken; }
@@ -94,6 +103,7 @@ private:
     Epoch epoch_{};
     Clock::time_point until_ = Clock::time_point::min();
     Clock::time_point expected_until_ = Clock::time_point::min();
+    Clock::time_point revoked_at_ = Clock::time_point::min();
     Clock::duration round_trip_{};
 };
 
