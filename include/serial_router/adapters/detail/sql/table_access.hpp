@@ -165,7 +165,7 @@ private:
     bool commit_unread(const SqlGroup& group) {
         try {
             if (group.size > 1) {
-                return sql_.upsert.size() > 1 && !upsert_ruled_out_ && commit_puts(group);
+                return !upsert_ruled_out_ && commit_puts(group);
             }
             bool done = false;
             database_->for_statements(
@@ -219,22 +219,22 @@ private:
     }
 
     bool commit_puts(const SqlGroup& group) {
-        const std::vector<SqlStatement> upserts = upserts_for(sql_, group);
-        if (upserts.size() == 1) {
+        std::vector<SqlStatement> statements = upserts_for(sql_, group);
+        if (statements.size() == 1) {
             database_->for_statements([&](SqlConnection& connection) {
-                commit_by_itself(connection, upserts.front(), group.deadline);
+                commit_by_itself(connection, statements.front(), group.deadline);
             });
-        } else if (!upserts.empty()) {
+        } else if (!statements.empty()) {
+            statements.insert(statements.begin(), SqlStatement{database_->dialect().begin});
             database_->for_transaction([&](SqlConnection& connection) {
                 const SqlRollback rollback{connection};
-                connection.run_one({database_->dialect().begin});
                 std::vector<SqlResult> results;
-                connection.run(upserts, results);
+                connection.run(statements, results);
                 const SqlStatement commit{"COMMIT"};
                 run_committing(connection, {&commit, 1}, group.deadline);
             });
         }
-        return !upserts.empty();
+        return !statements.empty();
     }
 
     void commit_in_transaction(SqlConnection& connection, const SqlGroup& group) {
