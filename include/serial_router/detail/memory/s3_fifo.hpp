@@ -3,8 +3,10 @@
 #include <serial_router/detail/memory/slot_array.hpp>
 #include <serial_router/detail/memory/stamp.hpp>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -31,7 +33,7 @@ public:
         if (came_back) {
             ghost_for(hash) = 0;
         }
-        append(slot, {.hash = hash, .weight = weight, .in_main = came_back});
+        append(slot, {.hash = hash, .weight = weight & heaviest, .in_main = came_back});
     }
 
     void remove(Slot slot) noexcept {
@@ -75,7 +77,7 @@ public:
                 stamp.drop_use();
             }
             remove(slot);
-            append(slot, {.hash = hash_of(slot), .weight = weight_of(slot), .in_main = true});
+            append(slot, {.hash = hash_of(slot), .weight = nodes_[slot].weight, .in_main = true});
         }
     }
 
@@ -94,13 +96,15 @@ public:
 private:
     /// Bounds the time of one eviction when every entry is in use.
     static constexpr int max_spared = 128;
+    /// No bound is higher, which leaves a bit for `in_main` and a node at 24 bytes.
+    static constexpr std::size_t heaviest = std::numeric_limits<std::ptrdiff_t>::max();
 
     struct Node {
         std::uint64_t hash = 0;
-        std::size_t weight = 0;
+        std::size_t weight : std::bit_width(heaviest) = 0;
+        bool in_main : 1 = false;
         Slot ahead = no_slot;
         Slot behind = no_slot;
-        bool in_main = false;
     };
 
     struct Queue {
