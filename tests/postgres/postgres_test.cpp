@@ -59,6 +59,17 @@ TEST_CASE_METHOD(Fixture, "repeated loads of any number of keys reuse a plan") {
     }
 }
 
+TEST_CASE_METHOD(ProxiedFixture, "a transaction begins without a round trip of its own") {
+    proxy.silence(support::Traffic::replies);
+    const auto body = [&](sr::SqlTransaction& transaction) {
+        proxy.heal();
+        transaction.execute("DELETE FROM stock");
+        throw std::out_of_range{"changed my mind"};
+    };
+    CHECK_THROWS_AS(proxied.transact(body), std::out_of_range);
+    CHECK(stock.load(1) == 10);
+}
+
 TEST_CASE_METHOD(ProxiedFixture, "a lone update sends its write and its commit together") {
     auto write = std::async(std::launch::async, [&] {
         proxied.modify(1, [&](std::optional<int> units) {
@@ -196,6 +207,12 @@ TEST_CASE_METHOD(Fixture, "text is never cut at a NUL, and special numbers survi
     CHECK(stock.query_one<double>("SELECT ?::float8", -infinity) == -infinity);
     CHECK(std::isnan(stock.query_one<double>("SELECT ?::float8", std::nan("")).value()));
     CHECK(stock.query_one<std::uint64_t>("SELECT ?::numeric", UINT64_MAX) == UINT64_MAX);
+}
+
+TEST_CASE_METHOD(Fixture, "the native handle is in the transaction from the start") {
+    stock.transact([](sr::SqlTransaction& transaction) {
+        CHECK(PQtransactionStatus(transaction.native_handle<PGconn>()) == PQTRANS_INTRANS);
+    });
 }
 
 TEST_CASE_METHOD(Fixture, "a failure on the native handle is not taken for a commit") {

@@ -17,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace serial_router::detail {
@@ -68,7 +69,8 @@ private:
 };
 
 /// Each `run` is one pipeline, and so one round trip. Between calls the connection is out of
-/// pipeline mode, so that the native handle behaves as usual.
+/// pipeline mode, so that the native handle behaves as usual. A lone `BEGIN` waits to travel with
+/// the next statement.
 class PostgresConnection final : public SqlConnection {
 public:
     PostgresConnection(const std::string& url, std::chrono::milliseconds timeout) {
@@ -87,6 +89,11 @@ public:
     }
 
     void run(std::span<const SqlStatement> statements, std::vector<SqlResult>& results) override {
+        if (statements.size() == 1 && statements.front().sql == "BEGIN" && !in_transaction()) {
+            owes_begin_ = true;
+            results.emplace_back();
+            return;
+        }
         // Whatever can be refused on this side is, before any statement is sent.
         std::vector<std::pair<const Prepared*, PostgresParameters>> ready;
         ready.reserve(statements.size());
@@ -97,15 +104,22 @@ public:
             ready.emplace_back(&prepared, PostgresParameters{statement.parameters, prepared.types});
         }
         bool rolled_back = false;
+        bool begins = std::exchange(owes_begin_, false);
         pipeline(
             [&] {
+                if (begins) {
+                    check(PQsendQueryParams(handle(), "BEGIN", 0, nullptr, nullptr, nullptr,
+                                            nullptr, 0));
+                }
                 for (const auto& [prepared, parameters] : ready) {
                     check(parameters.send(handle(), prepared->name, prepared->binary_rows));
                 }
             },
             [&](PGresult* result) {
                 rolled_back = std::string_view{PQcmdStatus(result)} == "ROLLBACK";
-                results.push_back(postgres_rows(result));
+                if (!std::exchange(begins, false)) {
+                    results.push_back(postgres_rows(result));
+                }
             });
         if (rolled_back && statements.back().sql == "COMMIT") {
             throw postgres_error(SqlErrorKind::other,
@@ -115,7 +129,8 @@ public:
 
     void run_script(const std::string& sql) override {
         std::optional<SqlError> failure;
-        check(PQsendQuery(handle(), sql.c_str()));
+        check(PQsendQuery(handle(), std::exchange(owes_begin_, false) ? ("BEGIN;" + sql).c_str()
+                                                                      : sql.c_str()));
         while (const PostgresOwned<PGresult> result = next_result()) {
             succeeded(result.get(), failure);
         }
@@ -132,7 +147,7 @@ public:
     }
 
     [[nodiscard]] bool in_transaction() const override {
-        return !closed_ && PQtransactionStatus(handle()) != PQTRANS_IDLE;
+        return !closed_ && (owes_begin_ || PQtransactionStatus(handle()) != PQTRANS_IDLE);
     }
 
     [[nodiscard]] bool is_open() const override {
@@ -140,7 +155,13 @@ public:
     }
 
     [[nodiscard]] std::size_t prepared_count() const override { return prepared_.size(); }
-    [[nodiscard]] std::any native_handle() override { return handle(); }
+
+    [[nodiscard]] std::any native_handle() override {
+        if (owes_begin_) {
+            run_script("");
+        }
+        return handle();
+    }
 
     void await_notification(std::chrono::milliseconds patience) override {
         if (!drop_notifications() && wait_for_socket(PQsocket(handle()), POLLIN, patience)) {
@@ -277,6 +298,7 @@ private:
     std::chrono::milliseconds patience_ = endless_patience;
     PreparedStatements<Prepared> prepared_;
     std::size_t names_used_ = 0;
+    bool owes_begin_ = false;
     bool closed_ = false;
 };
 
