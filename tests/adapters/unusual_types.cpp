@@ -93,6 +93,24 @@ TEST_CASE("a value need only be copyable, and a copy that throws fails only its 
     CHECK(router.get(odd_key(1))->number == 11);
 }
 
+TEST_CASE("each of a crowd of readers gets the row, also in a get_many", "[adapters]") {
+    Store rows{{1, 10}};
+    OddRouter router(OddStore{rows}, sr::MemoryCache<OddKey, Frozen>{}, timeless());
+    const auto hold = rows.hold_after(Op::load);
+    std::vector<std::future<std::optional<Frozen>>> reads(10);
+    std::ranges::generate(reads, [&] { return router.async_get(odd_key(1), later); });
+    auto many = router.async_get_many({odd_key(1), odd_key(1)}, later);
+    REQUIRE(eventually([&] { return router.stats().pending == 12; }));
+    hold.release();
+    for (auto& read : reads) {
+        CHECK(read.get().value().number == 10);
+    }
+    for (const std::optional<Frozen>& row : many.get()) {
+        CHECK(row.value().number == 10);
+    }
+    CHECK(rows.calls(Op::load) == 1);
+}
+
 TEST_CASE("a batch of the wrong length is never matched to keys", "[adapters]") {
     const Store rows{{1, 10}, {2, 20}};
     OddRouter router(OddStore{rows}, sr::MemoryCache<OddKey, Frozen>{}, timeless());

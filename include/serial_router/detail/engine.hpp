@@ -222,6 +222,7 @@ private:
     std::vector<Errand<Key, Value>*> errands_;
     std::uint64_t clears_requested_ = 0;
     std::uint64_t clears_done_ = 0;
+    int failed_clears_ = 0;
     TimePoint retry_clear_at_;
 
     Life life_ = Life::open;

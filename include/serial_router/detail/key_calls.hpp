@@ -76,6 +76,9 @@ struct ReadCall : KeyCall<Key> {
     using KeyCall<Key>::KeyCall;
 
     std::span<std::optional<Value>> rows; ///< By `Slot::index`.
+    /// For a read of one key, in place of its row: one that many readers copy on their own threads.
+    std::shared_ptr<const std::optional<Value>> shared_row;
+    bool takes_shared_row = false;
 };
 
 /// How far a write has got. The worker and the engine race to move it on from `waiting`, and

@@ -26,6 +26,7 @@ public:
     explicit ReadOne(Key key) : ReadCall<Key, Value>(ReadKind), slot_(std::move(key)) {
         this->slots = {&slot_, 1};
         this->rows = {&row_, 1};
+        this->takes_shared_row = true;
     }
 
     template <class Owner>
@@ -34,7 +35,7 @@ public:
         return owner.quick_hit(key);
     }
 
-    Result take_result() { return std::move(row_); }
+    Result take_result() { return this->shared_row ? Result(*this->shared_row) : std::move(row_); }
 
 private:
     Slot<Key> slot_;

@@ -75,12 +75,16 @@ template <class Key, class Value>
 void Engine<Key, Value>::finish_errand_job(Batch& job) {
     if (job.step == Step::clear && job.error) {
         report_cache_error(job.error);
-        retry_clear_at_ = now_ + Millis{50 + random() % 50};
+        // A try that fails for one server of several still empties the others, so they grow rare.
+        const std::uint64_t backoff = std::uint64_t{50} << failed_clears_;
+        failed_clears_ = std::min(failed_clears_ + 1, 5);
+        retry_clear_at_ = now_ + Millis{backoff + random() % backoff};
         finish_errands([&](const Errand<Key, Value>& errand) {
             return errand.step == Step::clear && !waits_for_retries();
         });
     } else if (job.step == Step::clear) {
         clears_done_ = job.ticket;
+        failed_clears_ = 0;
         finish_cleared_errands();
     } else {
         // An entry that the router would not serve now is not worth auditing.

@@ -5,6 +5,8 @@
 #include <serial_router/detail/engine.hpp>
 
 #include <algorithm>
+#include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace serial_router::detail {
@@ -106,6 +108,10 @@ void Engine<Key, Value>::finish_load(State& key, std::optional<Value>& row) {
 template <class Key, class Value>
 std::size_t Engine<Key, Value>::answer_readers(State& key, std::uint64_t horizon,
                                                std::optional<Value>& row, bool may_move) {
+    // A large value, copied here for a crowd, would hold up every other key.
+    constexpr std::size_t crowd = 8;
+    const bool shares = !std::is_trivially_copyable_v<Value> && key.queue.reader_count() >= crowd;
+    std::shared_ptr<const std::optional<Value>> shared;
     std::size_t count = 0;
     for (; key.queue.has_reader_before(horizon); ++count) {
         auto& slot = static_cast<Slot<Key>&>(key.queue.first_reader());
@@ -116,6 +122,11 @@ std::size_t Engine<Key, Value>::answer_readers(State& key, std::uint64_t horizon
             // NOLINTBEGIN(bugprone-use-after-move): only the last reader moves it
             if (may_move && !key.queue.has_reader_before(horizon)) {
                 replace(call.rows[slot.index], std::move(row));
+            } else if (shares && call.takes_shared_row) {
+                if (!shared) {
+                    shared = std::make_shared<const std::optional<Value>>(row);
+                }
+                call.shared_row = shared;
             } else {
                 replace(call.rows[slot.index], row);
             }
