@@ -17,12 +17,14 @@ std::string promtool_check(const std::string& page) {
 TEST_CASE_METHOD(OnSqlite, "/metrics counts what happened, and passes promtool") {
     put(client, 7, 10);
     int reads = 0;
-    REQUIRE(eventually([&] { // Hot keys are found by sampling.
-        for (int i = 0; i < 100; ++i, ++reads) {
+    const auto read_until_sampled = [&] {
+        for (int i = 0; i < 100; ++i) {
             client.get("/products/7");
         }
+        reads += 100;
         return client.get("/metrics").body.find(R"(rank="1",key="7")") != std::string::npos;
-    }));
+    };
+    REQUIRE(eventually(read_until_sampled));
     check_error(purchase(client, 7, 11), 409, "too_few_left");
 
     const Reply page = client.get("/metrics");

@@ -107,6 +107,7 @@ public:
         asio::post(acceptor_.get_executor(), [this] { acceptor_.close(); });
         accepting_.wait();
         std::vector<std::future<void>> drained;
+        drained.reserve(shards_.size());
         for (Shard& shard : shards_) {
             drained.push_back(shard.drain());
         }
