@@ -26,6 +26,7 @@ TEST_CASE_METHOD(OnSqlite, "Malformed HTTP is 400") {
          {"hello\r\n\r\n", "GET / HTTP/9\r\n\r\n", "PUT / HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
           "PUT / HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n",
           "PUT / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+          "PUT / HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n",
           "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nxyz\r\n"}) {
         CAPTURE(bytes);
         client.send_bytes(bytes);

@@ -100,6 +100,11 @@ asio::awaitable<error_code> Connection::read_request(Parser& parser) {
         while (input_.size() > 0 && !fault && !parser.is_done()) {
             input_.consume(parser.put(input_.data(), fault));
         }
+        if (parser.is_done() && !parser.chunked() &&
+            parser.get().count(beast::http::field::transfer_encoding) > 0) {
+            // Its end is unknown, so its body could pass for the next request.
+            co_return beast::http::error::bad_transfer_encoding;
+        }
         if (parser.is_done() || (fault && fault != beast::http::error::need_more)) {
             co_return fault;
         }
