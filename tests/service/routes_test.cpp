@@ -1,6 +1,7 @@
 #include "service/fixture.hpp"
 #include "support/mariadb_server.hpp"
 #include "support/redis_server.hpp"
+#include "support/redis_topologies.hpp"
 
 #include <csignal>
 
@@ -99,6 +100,12 @@ TEST_CASE("Every route works on MariaDB, with a near cache and several threads")
     const support::RedisServer redis;
     check_routes({"--store", mariadb.url(), "--cache", redis.url(), "--near-cache", "--threads=3"});
     check_orders_were_recorded(mariadb);
+}
+
+TEST_CASE("Every route works on a Redis cluster") {
+    const support::TempDir directory;
+    const support::RedisCluster cluster;
+    check_routes({"--store", "sqlite:" + directory.file("shop.db"), "--cache", cluster.url()});
 }
 
 TEST_CASE("A change by another program arrives through the outbox") {
