@@ -57,8 +57,7 @@ struct Pile {
         bytes = (bench::heap_bytes() - before) / static_cast<double>(count);
         seconds += bench::seconds_of([&] {
             released.count_down();
-            while (finished <= count) {
-                io.run_one();
+            while (io.run_one() > 0 && finished <= count) {
             }
         });
         nanoseconds = 1e9 * seconds / static_cast<double>(count);

@@ -153,6 +153,9 @@ private:
         if (cell[Cell::store] == "sqlite" && cell.cache_kind() == CacheKind::memory) {
             cell.set("0ms");
         }
+        if (cell[Cell::read] == "get_many" && cell[Cell::keys] == "hot") {
+            cell.set("zipf"); // Nobody asks for one key sixteen times in a call.
+        }
         const std::size_t each =
             cell.number(Cell::size) * (cell[Cell::read] == "get_many" ? many : 1);
         for (const char* fewer : {"128c", "16c", "4c"}) {

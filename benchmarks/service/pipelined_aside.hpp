@@ -56,8 +56,13 @@ private:
         return setup.table.template key<Key>(caller.request.keys);
     }
 
-    static std::string text_of(std::int64_t key) { return std::to_string(key); }
-    static const std::string& text_of(const std::string& key) { return key; }
+    [[nodiscard]] decltype(auto) key_text(const Caller& caller) const {
+        if constexpr (std::same_as<Key, std::string>) {
+            return key_of(caller);
+        } else {
+            return std::to_string(key_of(caller));
+        }
+    }
 
     template <class Then>
     void after_extra_round_trip(Then then) {
@@ -101,7 +106,7 @@ private:
                 caller.finish(nullptr, std::move(entry.value));
             };
             if (loads_) {
-                loads_->send({text_of(key_of(caller)).c_str()}, [loaded](std::string_view value) {
+                loads_->send({key_text(caller).c_str()}, [loaded](std::string_view value) {
                     loaded(value.empty() ? Row{} : Row{value});
                 });
             } else {
@@ -166,7 +171,7 @@ private:
             erase_again_later(key_of(caller));
         };
         if (puts_ && request.call == Call::put) {
-            puts_->send({text_of(key_of(caller)).c_str(), setup.table.value(request.stamp).c_str()},
+            puts_->send({key_text(caller).c_str(), setup.table.value(request.stamp).c_str()},
                         written);
         } else {
             this->off_thread(

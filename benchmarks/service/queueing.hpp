@@ -102,11 +102,12 @@ inline double sustainable_rate(Site& site, Client& client) {
 }
 
 /// The second half of a run at twice the sustainable rate, when the queues are full. Half of the
-/// requests write, so that the database is the limit and not the thread that sends them.
+/// requests are transactions, which never group, so that the database is the limit and not the
+/// thread that sends them.
 inline void overload(bench::Arguments arguments) {
     const Seconds length{arguments.take("seconds", 12.0)};
     Servers servers;
-    Site site{servers, usual_cell(arguments, "50%,uniform"), bench::fresh_seed()};
+    Site site{servers, usual_cell(arguments, "write,50%,uniform"), bench::fresh_seed()};
     Client& router = site.add_router();
     const double peak = sustainable_rate(site, router);
 
