@@ -187,7 +187,7 @@ private:
 
     [[noreturn]] void close_and_throw(const SqlError& error) {
         close();
-        throw error;
+        throw SqlError{error};
     }
 
     void check(int status) {
