@@ -105,7 +105,7 @@ inline double sustainable_rate(Site& site, Client& client) {
 /// requests are transactions, which never group, so that the database is the limit and not the
 /// thread that sends them.
 inline void overload(bench::Arguments arguments) {
-    const Seconds length{arguments.take("seconds", 12.0)};
+    const Seconds length{arguments.take("seconds", 24.0)};
     Servers servers;
     Site site{servers, usual_cell(arguments, "write,50%,uniform"), bench::fresh_seed()};
     Client& router = site.add_router();
