@@ -96,12 +96,12 @@ bool compare_designs(const Settings& settings) {
 } // namespace inventory
 
 int main(int argc, char** argv) try {
-    const std::vector<std::string_view> arguments(argv + 1, argv + argc);
-    if (std::find(arguments.begin(), arguments.end(), "--help") != arguments.end()) {
+    const auto settings = inventory::parse_settings(argc, argv);
+    if (!settings) {
         std::cout << inventory::usage();
         return EXIT_SUCCESS;
     }
-    if (!inventory::compare_designs(inventory::parse_settings(arguments))) {
+    if (!inventory::compare_designs(*settings)) {
         std::cerr << "inventory: SerialRouter gave a stale read\n";
         return EXIT_FAILURE;
     }

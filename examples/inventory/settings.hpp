@@ -1,9 +1,12 @@
 #pragma once
 
+#include <getopt.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <span>
+#include <cstddef>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,7 +22,7 @@ struct Settings {
 };
 
 struct Flag {
-    std::string_view name;
+    const char* name;
     int Settings::* value;
     int least;
     int most;
@@ -27,44 +30,61 @@ struct Flag {
 };
 
 inline constexpr std::array flags{
-    Flag{"--clients", &Settings::clients, 1, 256, "threads that send requests"},
-    Flag{"--requests", &Settings::requests, 1, 1'000'000, "requests from each client"},
-    Flag{"--products", &Settings::products, 1, 1'000'000, "rows in the table"},
-    Flag{"--purchase-percent", &Settings::purchase_percent, 0, 100, "the rest are reads"},
-    Flag{"--delay-us", &Settings::delay_us, 0, 10'000, "mean time added to each store query"},
+    Flag{"clients", &Settings::clients, 1, 256, "threads that send requests"},
+    Flag{"requests", &Settings::requests, 1, 1'000'000, "requests from each client"},
+    Flag{"products", &Settings::products, 1, 1'000'000, "rows in the table"},
+    Flag{"purchase-percent", &Settings::purchase_percent, 0, 100, "the rest are reads"},
+    Flag{"delay-us", &Settings::delay_us, 0, 10'000, "mean time added to each store query"},
 };
 
 inline std::string usage() {
     std::string text = "Options, with their defaults:\n";
     for (const Flag& flag : flags) {
-        std::string form = std::string{flag.name} + '=' + std::to_string(Settings{}.*flag.value);
+        std::string form =
+            std::string{"--"} + flag.name + '=' + std::to_string(Settings{}.*flag.value);
         form.resize(24, ' ');
         text += "  " + form + std::string{flag.meaning} + '\n';
     }
     return text;
 }
 
-/// Throws `std::invalid_argument` for anything but `--name=number` within its range.
-inline Settings parse_settings(std::span<const std::string_view> arguments) {
-    Settings settings;
-    for (const std::string_view argument : arguments) {
-        const std::string_view name = argument.substr(0, argument.find('='));
-        const auto* const flag = std::find_if(flags.begin(), flags.end(),
-                                              [name](const Flag& one) { return one.name == name; });
-        if (flag == flags.end()) {
-            throw std::invalid_argument{"unknown option " + std::string{name} + '\n' + usage()};
-        }
-        const std::string digits{argument.substr(std::min(name.size() + 1, argument.size()))};
-        const char* const last = digits.data() + digits.size();
-        int& value = settings.*flag->value;
-        const auto [end, error] = std::from_chars(digits.data(), last, value);
-        if (error != std::errc{} || end != last || value < flag->least || value > flag->most) {
-            throw std::invalid_argument{std::string{name} + "= takes a number from " +
-                                        std::to_string(flag->least) + " to " +
-                                        std::to_string(flag->most)};
-        }
+inline int parse_value(const Flag& flag, std::string_view text) {
+    int value = 0;
+    const char* const last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, value);
+    if (error != std::errc{} || end != last || value < flag.least || value > flag.most) {
+        throw std::invalid_argument{std::string{"--"} + flag.name + " takes a number from " +
+                                    std::to_string(flag.least) + " to " +
+                                    std::to_string(flag.most)};
     }
-    return settings;
+    return value;
+}
+
+/// Empty for `--help`. Throws `std::invalid_argument` for a bad argument.
+inline std::optional<Settings> parse_settings(int argc, char** argv) {
+    std::array<option, flags.size() + 2> options{}; // The last stays empty.
+    std::ranges::transform(flags, options.begin(), [](const Flag& flag) {
+        return option{flag.name, required_argument, nullptr, 'f'};
+    });
+    options[flags.size()] = {"help", no_argument, nullptr, 'h'};
+
+    Settings settings;
+    for (int index = 0;;) {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+        const int found = getopt_long(argc, argv, "-h", options.data(), &index);
+        if (found == -1) {
+            return settings;
+        }
+        if (found == 'h') {
+            return std::nullopt;
+        }
+        if (found != 'f') {
+            throw std::invalid_argument{std::string{"cannot use "} + argv[optind - 1] + '\n' +
+                                        usage()};
+        }
+        const Flag& flag = flags.at(static_cast<std::size_t>(index));
+        settings.*flag.value = parse_value(flag, optarg);
+    }
 }
 
 } // namespace inventory

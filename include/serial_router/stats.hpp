@@ -45,11 +45,11 @@ struct Stats {
     Histogram write_group_size;
 
     // In microseconds. A hit on the caller's own thread is not timed: the clock would cost more.
-    Histogram read_latency;  ///< Reads, from when the router takes them up until it answers.
-    Histogram write_latency; ///< The same for writes.
-    Histogram load_latency;  ///< Store calls that read, with their wait for a worker.
-    Histogram group_latency; ///< The same for those that write.
-    Histogram cache_latency; ///< Calls to a cache outside the process.
+    Histogram read_latency;   ///< Reads, from when the router takes them up until it answers.
+    Histogram write_latency;  ///< The same for writes.
+    Histogram load_latency;   ///< Store calls that read, with their wait for a worker.
+    Histogram commit_latency; ///< The same for those that write.
+    Histogram cache_latency;  ///< Calls to a cache outside the process.
 
     std::size_t pending = 0;                  ///< What counts against `max_pending`.
     std::size_t active_keys = 0;              ///< Keys that the router holds any state for.

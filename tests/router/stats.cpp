@@ -48,7 +48,7 @@ TEST_CASE("stats give the sizes of batches and groups", "[stats]") {
     CHECK(stats.write_group_size.buckets[0] == 1);
     CHECK(stats.write_group_size.buckets[2] == 1);
     CHECK(stats.write_groups == 2);
-    CHECK(stats.group_latency.count == 2);
+    CHECK(stats.commit_latency.count == 2);
     CHECK(stats.write_latency.count == 5);
 }
 

@@ -138,6 +138,7 @@ private:
     void refuse_unmarked(KeyCall<Key>& call, const std::exception_ptr& cause);
     [[nodiscard]] bool start_group();
     void move_commit_deadline(Group& job) noexcept;
+    void move_commit_deadlines(const Batch& job) noexcept;
     void interrupt_running(Write& write, Interruption why);
     void finish_group(Group& job);
     void conclude(Write& write);
@@ -157,6 +158,9 @@ private:
     void finish_lookup(State& key, std::uint64_t horizon, std::optional<Entry<Value>>& entry);
     void finish_change(State& key, const std::exception_ptr& error);
     [[nodiscard]] Fill<Key, Value> take_fill(State& key, std::uint64_t token);
+
+    // engine/cache_health.ipp
+    void judge_cache_by(const Batch& job);
     void report_cache_error(const std::exception_ptr& error);
     void watch_cache();
     void review_cache_use();
@@ -236,6 +240,7 @@ private:
 } // namespace serial_router::detail
 
 #include <serial_router/detail/engine/cache_calls.ipp>
+#include <serial_router/detail/engine/cache_health.ipp>
 #include <serial_router/detail/engine/calls.ipp>
 #include <serial_router/detail/engine/closing.ipp>
 #include <serial_router/detail/engine/errands.ipp>

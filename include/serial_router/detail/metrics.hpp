@@ -64,7 +64,7 @@ inline constexpr auto latency_metrics = std::to_array<Metric<Histogram Stats::*>
      &Stats::read_latency},
     {"write_seconds", "Time that writes took.", &Stats::write_latency},
     {"load_seconds", "Time that store reads took.", &Stats::load_latency},
-    {"group_seconds", "Time that store writes took.", &Stats::group_latency},
+    {"commit_seconds", "Time that store writes took.", &Stats::commit_latency},
     {"cache_seconds", "Time that cache calls took.", &Stats::cache_latency},
 });
 

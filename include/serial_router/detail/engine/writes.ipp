@@ -126,6 +126,20 @@ void Engine<Key, Value>::move_commit_deadline(Group& job) noexcept {
     job.deadline.move_to(deadline);
 }
 
+/// For the running writes whose marks `job` has renewed.
+template <class Key, class Value>
+void Engine<Key, Value>::move_commit_deadlines(const Batch& job) noexcept {
+    const Job* last_moved = nullptr; // the keys of one write are renewed side by side
+    for (std::size_t i = 0; i < job.states.size(); ++i) {
+        auto& writers = job.states[i]->queue.writers();
+        Job* running = writers.empty() ? nullptr : static_cast<Write*>(writers.front().call)->job;
+        if (running != nullptr && !job.error_of(i) &&
+            std::exchange(last_moved, running) != running) {
+            move_commit_deadline(static_cast<Group&>(*running));
+        }
+    }
+}
+
 template <class Key, class Value>
 void Engine<Key, Value>::interrupt_running(Write& write, Interruption why) {
     Progress progress = Progress::waiting;
@@ -150,7 +164,7 @@ void Engine<Key, Value>::interrupt_running(Write& write, Interruption why) {
 
 template <class Key, class Value>
 void Engine<Key, Value>::finish_group(Group& job) {
-    record_latency(stats_.group_latency, job.sent_at);
+    record_latency(stats_.commit_latency, job.sent_at);
     Effect effect = Effect::none;
     for (const Write* write : job.calls) {
         const Progress progress = write->progress.load(std::memory_order_relaxed);
