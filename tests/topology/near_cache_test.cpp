@@ -140,20 +140,29 @@ TEST_CASE("past max_staleness a copy needs proof again", "[.topology]") {
     CHECK(calls_of(near.server, "mget") == 0);
 }
 
-TEST_CASE("a cache's own change ends its copy, though Redis says nothing", "[.topology]") {
-    Copied near({.max_staleness = 1h}, 2s);
-    near.link.silence(Traffic::replies);
-    // The late reply to an earlier read must not bring a copy back either.
-    near.writer.put("other", "old");
-    const std::vector<std::string> keys{"other", "k"};
-    auto read = near.reader.start(near.reader.cache.get_many(keys));
-    REQUIRE(eventually([&] { return calls_of(near.server, "pttl") > 0; }));
-    auto erase = near.reader.start(near.reader.cache.erase_many(keys));
-    near.link.heal();
-    erase.get();
-    CHECK_FALSE(near.reader.cache.get_local("k"));
-    read.get();
-    CHECK_FALSE(near.reader.cache.get_local("other"));
+TEST_CASE("a cache's own change ends its copies before Redis says so", "[.topology]") {
+    const RedisServer server;
+    support::Proxy link(server.port());
+    const sr::RedisConnection connection(RedisServer::url(link.port()),
+                                         {.near_cache = sr::NearCache{.max_staleness = 1h}});
+    Hosted reader(TextCache(connection, "test"));
+    Hosted hasty(TextCache(connection, "test"), 20ms);
+    reader.put("copied", "old");
+    reader.put("on its way", "old");
+    REQUIRE(reader.get("copied"));
+    REQUIRE(reader.cache.get_local("copied"));
+
+    // Redis does not know the delete's script, so it has nothing to tell. The delete times out
+    // before the read has its reply.
+    link.silence(Traffic::replies);
+    const std::vector<std::string> keys{"copied", "on its way"};
+    auto read = reader.start(reader.cache.get_many(std::span(keys).last(1)));
+    REQUIRE(eventually([&] { return calls_of(server, "pttl") == 2; }));
+    CHECK_THROWS(hasty.start(hasty.cache.erase_many(keys)).get());
+    CHECK_FALSE(reader.cache.get_local("copied"));
+    link.heal();
+    CHECK(read.get().at(0) == hit("old"));
+    CHECK_FALSE(reader.cache.get_local("on its way"));
 }
 
 TEST_CASE("a router with a copy never gives the old value after trouble on its link",
