@@ -28,10 +28,11 @@ public:
     explicit Load(const std::vector<Member*>& members) {
         for (Member* member : members) {
             Client& client = clients_.emplace_back(member);
-            for (int thread = 0; thread < 2; ++thread) {
-                threads_.emplace_back([this, &client](const std::stop_token& stop) {
+            // One only watches a key, and so goes on reading while the others wait for Redis.
+            for (const bool watches : {false, false, true}) {
+                threads_.emplace_back([this, &client, watches](const std::stop_token& stop) {
                     for (std::minstd_rand random(std::random_device{}()); !stop.stop_requested();) {
-                        call(client, random);
+                        watches ? read(client, 0) : call(client, random);
                     }
                 });
             }
@@ -55,8 +56,7 @@ public:
         threads_.clear();
         for (Client& client : clients_) {
             for (long key = 0; key < keys; ++key) {
-                auto read = recorder_.begin_read(key);
-                read.returned(client.member->router.get(key));
+                read(client, key);
             }
         }
         sr::testing::History history = recorder_.history();
@@ -76,13 +76,17 @@ private:
         std::atomic<std::uint64_t> writes = 0;
     };
 
+    void read(const Client& client, long key) {
+        auto recorded = recorder_.begin_read(key);
+        recorded.returned(client.member->router.get(key));
+        std::this_thread::sleep_for(100us); // keeps the history short
+    }
+
     void call(Client& client, std::minstd_rand& random) {
         auto& router = client.member->router;
         const auto key = static_cast<long>(random() % keys);
         if (random() % 12 != 0) {
-            auto read = recorder_.begin_read(key);
-            read.returned(router.get(key));
-            std::this_thread::sleep_for(100us); // keeps the history short
+            read(client, key);
             return;
         }
         const int value = ++last_value_;

@@ -204,8 +204,9 @@ private:
                 continue;
             }
             Link* named = redirect ? &cluster_->follow(*redirect) : nullptr;
-            if (!redirect && !(cluster_ && error.starts_with("TRYAGAIN")) &&
-                !(error.starts_with("NOSCRIPT") && count == 1)) {
+            const bool ran_nothing = redirect || (cluster_ && error.starts_with("TRYAGAIN")) ||
+                                     (error.starts_with("NOSCRIPT") && count == 1);
+            if (!ran_nothing) {
                 fail_row(*operation, row, link.message(explain(error)));
             } else if (now >= operation->deadline) {
                 fail_row(*operation, row, link.message(no_reply(operation->caller->timeout())));
