@@ -48,7 +48,7 @@ inline std::string usage() {
     return text;
 }
 
-inline int parse_value(const Flag& flag, std::string_view text) {
+inline int parse_value(const Flag& flag, const std::string& text) {
     int value = 0;
     const char* const last = text.data() + text.size();
     const auto [end, error] = std::from_chars(text.data(), last, value);

@@ -16,18 +16,18 @@
 namespace serial_router {
 
 /// Names one lease or one mark, among all routers and for all time.
-struct Token {
+struct ClaimId {
     std::uint64_t router = 0; ///< Random, drawn when the router starts.
     std::uint64_t serial = 0;
 
-    friend auto operator<=>(const Token&, const Token&) = default;
+    friend auto operator<=>(const ClaimId&, const ClaimId&) = default;
 };
 
 /// A lease or a mark on a key.
 template <class Key>
 struct Claim {
     Key key;
-    Token token;
+    ClaimId token;
 };
 
 enum class LeaseStatus : std::uint8_t {
@@ -46,7 +46,7 @@ struct LeaseReply {
 template <class Key, class Value>
 struct Fill {
     Key key;
-    Token token;
+    ClaimId token;
     Entry<Value> entry;
     std::chrono::milliseconds ttl; ///< `max()` is never.
 };

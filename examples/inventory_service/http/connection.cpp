@@ -101,7 +101,7 @@ asio::awaitable<error_code> Connection::read_request(Parser& parser) {
             input_.consume(parser.put(input_.data(), fault));
         }
         if (parser.is_done() && !parser.chunked() &&
-            parser.get().count(beast::http::field::transfer_encoding) > 0) {
+            parser.get().contains(beast::http::field::transfer_encoding)) {
             // Its end is unknown, so its body could pass for the next request.
             co_return beast::http::error::bad_transfer_encoding;
         }

@@ -12,7 +12,7 @@ namespace serial_router::detail {
 /// destroying it, as an executor does when it shuts down, destroys them.
 class AnswerChain {
 public:
-    static constexpr std::size_t handlers_per_turn = 128;
+    static constexpr std::size_t handlers_per_turn = 32;
 
     explicit AnswerChain(Call& first) noexcept : first_(&first) {}
     AnswerChain(AnswerChain&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}

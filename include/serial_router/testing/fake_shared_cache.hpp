@@ -26,13 +26,13 @@ class FakeSharedCache : public FaultControls<Key> {
     using TimePoint = detail::FakeClock::TimePoint;
 
     struct Mark {
-        Token token;
+        ClaimId token;
         TimePoint expiry;
     };
 
     struct Slot {
         std::optional<Entry<Value>> entry;
-        std::optional<Token> lease;
+        std::optional<ClaimId> lease;
         TimePoint expiry;        ///< Of the entry or the lease.
         std::uint64_t epoch = 0; ///< Likewise.
         std::vector<Mark> marks;
@@ -42,7 +42,7 @@ class FakeSharedCache : public FaultControls<Key> {
             lease.reset();
         }
 
-        void drop_mark(Token token) {
+        void drop_mark(ClaimId token) {
             std::erase_if(marks, [&](const Mark& mark) { return mark.token == token; });
         }
     };

@@ -74,7 +74,7 @@ struct Answer {
 struct Operation {
     explicit Operation(Verb what) noexcept : verb(what) {}
 
-    void push_token(const Token& token) {
+    void push_token(const ClaimId& token) {
         using Half = boost::endian::little_uint64_buf_t;
         const std::array halves{Half(token.router), Half(token.serial)};
         std::array<char, sizeof(halves)> bytes{};
