@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -47,7 +48,7 @@ public:
 
     std::optional<Entry> get(const Key& key) { return entry_of(command("GET", key)); }
 
-    std::vector<std::optional<Entry>> get_many(const std::vector<Key>& keys) {
+    std::vector<std::optional<Entry>> get_many(std::span<const Key> keys) {
         return pool_.with([&](Link& link) {
             link.request.push_range("MGET", keys);
             link.send();

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <concepts>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace serial_router {
 
@@ -24,6 +26,13 @@ concept PlainCache =
 
 template <class C, class Key, class Value>
 concept Cache = PlainCache<C, Key, Value> || SharedCache<C, Key, Value>;
+
+/// A plain cache outside the process may read a batch of distinct keys in one call, and answer in
+/// order. The router then reads through that alone.
+template <class C, class Key, class Value>
+concept GetsMany = requires(C& c, std::span<const Key> keys) {
+    { c.get_many(keys) } -> detail::Yields<std::vector<std::optional<Entry<Value>>>>;
+};
 
 /// `clear` drops every entry and lease that was there when it was called, and leaves marks. It may
 /// take long. `invalidate_all` needs it.

@@ -1,4 +1,4 @@
-// What a cache may add when it outgrows one server: partial failures, and local copies.
+// What a busy cache may add: partial failures, local copies, and batched reads.
 
 #include "support/rig.hpp"
 
@@ -74,6 +74,35 @@ TEST_CASE("a local copy is served unless a write is pending or the cache bypasse
     rig.await_idle();
     rig.router.bypass_cache(true);
     CHECK(rig.router.get(1) == 9);
+}
+
+struct PlainWithBatches : Plain {
+    std::vector<std::optional<sr::Entry<int>>> get_many(std::span<const long> keys) {
+        ++batches;
+        std::vector<std::optional<sr::Entry<int>>> found(keys.size());
+        std::ranges::transform(keys, found.begin(), [this](long key) { return get(key); });
+        if (drops_one) {
+            found.erase(found.begin());
+        }
+        return found;
+    }
+
+    std::atomic<int> batches{0};
+    std::atomic<bool> drops_one{false};
+};
+
+TEST_CASE("a plain cache with get_many is read in batches", "[large caches]") {
+    Rig<PlainWithBatches> rig;
+    rig.cache.plant(2, {20});
+    const std::vector<Row> expected{10, 20, std::nullopt};
+    rig.store.plant(2, 20);
+    CHECK(rig.router.get_many({1, 2, 3}) == expected);
+    CHECK(rig.cache.batches == 1);
+    CHECK(rig.store.batch_sizes(Op::load) == std::vector<std::size_t>{2});
+    rig.await_idle();
+    rig.cache.drops_one = true;
+    CHECK(rig.router.get_many({1, 2, 3}) == expected);
+    CHECK(rig.router.stats().cache_errors == 1);
 }
 
 } // namespace rig

@@ -29,6 +29,7 @@ enum class PlainBug : std::uint8_t {
     ttl_ignored,
     clear_misses_keys,
     copy_outlives_entry,
+    batch_reversed,
 };
 
 struct BuggyCache : FakeCache<int, int> {
@@ -46,6 +47,15 @@ struct BuggyCache : FakeCache<int, int> {
     static bool has_local_copies() { return true; }
     std::optional<Entry> get_local(int key) {
         return bug == copy_outlives_entry ? Entry{samples.values[0]} : peek(key);
+    }
+
+    std::vector<std::optional<Entry>> get_many(std::span<const int> keys) {
+        std::vector<std::optional<Entry>> found(keys.size());
+        std::ranges::transform(keys, found.begin(), [this](int key) { return get(key); });
+        if (bug == batch_reversed) {
+            std::ranges::reverse(found);
+        }
+        return found;
     }
 
     void clear() { bug == clear_misses_keys ? evict(1) : FakeCache::clear(); }
@@ -66,6 +76,7 @@ TEST_CASE("the fake cache conforms, and each plain cache clause catches its bug"
          {erase_flushes, "keys are kept apart"},
          {erase_does_nothing, "erase removes an entry"},
          {clear_misses_keys, "clear drops every entry"},
+         {batch_reversed, "get_many answers each key, in order"},
          {copy_outlives_entry, "a local copy goes with its entry"},
          {ttl_ignored, "an entry is gone after its ttl"}},
         [](PlainBug bug, const ConformanceOptions& options) {

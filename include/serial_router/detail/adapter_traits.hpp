@@ -95,7 +95,6 @@ constexpr MemberKinds cache_members() {
     if constexpr (SharedCache<C, Key, Value>) {
         const std::span<const Key> keys;
         const std::span<const Claim<Key>> claims;
-        kinds.add<decltype(cache->get_many(keys))>();
         kinds.add<decltype(cache->lease(claims, ttl))>();
         kinds.add_command<decltype(cache->renew(claims, ttl))>();
         kinds.add_command<decltype(cache->release(claims))>();
@@ -108,6 +107,9 @@ constexpr MemberKinds cache_members() {
         kinds.add<decltype(cache->get(*key))>();
         kinds.add_command<decltype(cache->set(*key, std::declval<const Entry<Value>&>(), ttl))>();
         kinds.add_command<decltype(cache->erase(*key))>();
+    }
+    if constexpr (GetsMany<C, Key, Value>) {
+        kinds.add<decltype(cache->get_many(std::span<const Key>{}))>();
     }
     if constexpr (Clears<C>) {
         kinds.add_command<decltype(cache->clear())>();

@@ -107,6 +107,10 @@ constexpr void check_plain_cache_members() {
     static_assert(
         requires(C& c, const Key& key) { c.erase(key); },
         "serial_router: a Cache needs erase(const Key&)");
+    static_assert(
+        GetsMany<C, Key, Value> || !requires { &C::get_many; },
+        "serial_router: the Cache's get_many must be std::vector<std::optional<sr::Entry<V>>> "
+        "get_many(std::span<const Key>)");
 }
 
 template <class C, class Key, class Value>

@@ -23,8 +23,8 @@ struct DirectLane;
 struct ChangeLane;
 struct Owed;
 
-/// The keys of one `get_many` on a plain cache. Their lookups come back one by one, and the misses
-/// wait for the last of them, so that they share a load.
+/// The keys of one `get_many` on a cache that has none. Their lookups come back one by one, and the
+/// misses wait for the last of them, so that they share a load.
 template <class Key>
 struct Cohort {
     std::size_t looking_up = 0;

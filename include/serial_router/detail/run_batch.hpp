@@ -93,12 +93,17 @@ Detached run_cache_step(BatchJob<Key, Value>& job, C& cache, Via via, Done done)
                 co_await via([&] { return cache.clear(); });
             }
         }
-        for (const Key& key : job.keys) {
-            if (job.step == Step::lookup) {
-                job.entries.push_back(co_await via([&] { return cache.get(key); }));
-            } else {
+        if (job.step != Step::lookup) {
+            for (const Key& key : job.keys) {
                 co_await via([&] { return cache.erase(key); });
             }
+        } else if constexpr (GetsMany<C, Key, Value>) {
+            job.entries =
+                co_await via([&] { return cache.get_many(std::span<const Key>(job.keys)); });
+            require_result_count("get_many", job.entries, job.keys.size());
+        } else {
+            job.entries.push_back(
+                co_await via([&] { return cache.get(std::as_const(job.keys[0])); }));
         }
         for (const Fill<Key, Value>& fill : job.fills) {
             co_await via([&] { return cache.set(fill.key, fill.entry, fill.ttl); });

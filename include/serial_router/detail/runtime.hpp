@@ -37,6 +37,7 @@ public:
                                  .loads_many = LoadsMany<S, Key>,
                                  .store_on_workers = store_kinds.blocking || !store.shared,
                                  .clears = Clears<C>,
+                                 .gets_many = GetsMany<C, Key, Value>,
                                  .local_copies = has_local_copies(cache.shared.get())},
                                 options);
         auto runtime = std::make_shared<Runtime>(Private{}, executor, settings);

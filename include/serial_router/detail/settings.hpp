@@ -1,5 +1,6 @@
 #pragma once
 
+#include <serial_router/detail/step.hpp>
 #include <serial_router/detail/time.hpp>
 #include <serial_router/options.hpp>
 
@@ -17,6 +18,7 @@ struct Abilities {
     /// Writes wait for a worker outside the engine, so it may hand over more than can run.
     bool store_on_workers = false;
     bool clears = false;       ///< The cache has `clear`.
+    bool gets_many = false;    ///< The cache has `get_many`.
     bool local_copies = false; ///< It is outside the process, but `get_local` may hit.
 };
 
@@ -68,6 +70,11 @@ struct Settings : Abilities, Options {
     /// Write jobs that may be out at once.
     [[nodiscard]] std::size_t write_slots() const noexcept {
         return store_on_workers ? workers + 1024 : workers;
+    }
+
+    /// Whether the cache takes many keys in one call of that step.
+    [[nodiscard]] bool batches(Step step) const noexcept {
+        return shared_cache || (gets_many && step == Step::lookup);
     }
 
     [[nodiscard]] bool commits_only_under_marks() const noexcept {

@@ -74,8 +74,8 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
     }
     Batch& job = cache_jobs_.take(step);
     job.ttl = step == Step::mark ? settings_.mark_ttl : settings_.lease_ttl;
-    // A plain cache takes one key per call, so its keys go to separate workers.
-    const std::size_t limit = settings_.shared_cache ? settings_.max_batch : 1;
+    // Keys that cannot share a call go to separate workers.
+    const std::size_t limit = settings_.batches(step) ? settings_.max_batch : 1;
     while (!lane.empty() && job.states.size() < limit) {
         State& key = lane.front();
         lane.pop_front();
@@ -101,7 +101,7 @@ bool Engine<Key, Value>::start_cache_job(Step step, Lane& lane) {
 template <class Key, class Value>
 template <class Lane>
 bool Engine<Key, Value>::has_earned_a_call(Step step, const Lane& lane) const noexcept {
-    if (!settings_.shared_cache || deletes(step)) {
+    if (!settings_.batches(step) || deletes(step)) {
         return true;
     }
     std::size_t in_flight = 0;

@@ -32,7 +32,8 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
         return;
     }
     const bool spread = call.slots.size() > 1 && call.kind == Call::Kind::read &&
-                        settings_.loads_many && local_ == nullptr && !settings_.shared_cache;
+                        settings_.loads_many && local_ == nullptr &&
+                        !settings_.batches(Step::lookup);
     const auto cohort = spread ? std::make_shared<Cohort<Key>>() : nullptr;
     for (Slot<Key>& slot : call.slots) {
         State& key = *slot.state;

@@ -5,6 +5,8 @@
 
 #include <chrono>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace serial_router::testing::detail {
 
@@ -50,6 +52,20 @@ private:
             erase(key());
             expect_equal("get after erase", get(key()), std::nullopt);
         });
+        if constexpr (GetsMany<C, Key, Value>) {
+            clause("get_many answers each key, in order", [&] {
+                set(key(0), {value(0)}, long_ttl);
+                set(key(2), {}, long_ttl);
+                const std::vector<Key> asked{key(2), key(1), key(0)};
+                const std::vector<Found> found =
+                    call([&](C& cache) { return cache.get_many(std::span<const Key>(asked)); });
+                Exam::expect(found.size() == asked.size(),
+                             "get_many gave a wrong number of results");
+                expect_equal("get_many of keys[2]", found.at(0), Entry<Value>{});
+                expect_equal("get_many of keys[1]", found.at(1), std::nullopt);
+                expect_equal("get_many of keys[0]", found.at(2), Entry<Value>{value(0)});
+            });
+        }
         if constexpr (Clears<C>) {
             clause("clear drops every entry", [&] {
                 set(key(0), {value(0)}, long_ttl);
