@@ -73,6 +73,9 @@ bool CommandLine::parse(std::span<char*> arguments) try {
     }
     po::notify(given);
     return true;
+} catch (const po::invalid_option_value& error) {
+    // Its own message quotes the value, which may be the next argument, with a password in it.
+    throw std::invalid_argument{error.get_option_name() + " takes a number"};
 } catch (const po::unknown_option& error) {
     const std::string option = error.get_option_name();
     throw std::invalid_argument{"unknown option " + option.substr(0, option.find('=')) +

@@ -11,10 +11,12 @@ namespace {
 
 namespace sr = serial_router;
 
-/// The databases differ in how they spell a key, and a key that they generate.
-std::string create_tables(const std::string& key, const std::string& generated_key) {
+/// The databases differ in how they spell a key, a key that they generate, and text in UTF-8.
+std::string create_tables(const std::string& key, const std::string& generated_key,
+                          const std::string& encoding = "") {
     return "CREATE TABLE IF NOT EXISTS products (id " + key + R"(,
-                name VARCHAR(200) NOT NULL,
+                name VARCHAR(200) )" +
+           encoding + R"( NOT NULL,
                 price_cents BIGINT NOT NULL CHECK (price_cents >= 0),
                 stock BIGINT NOT NULL CHECK (stock >= 0));
             CREATE TABLE IF NOT EXISTS orders (id )" +
@@ -51,8 +53,8 @@ Database open_database(const std::string& url) {
     }
     if (url.starts_with("mysql://")) {
         ProductStore products = open_mysql_store(url, table);
-        products.run_script(
-            create_tables("BIGINT PRIMARY KEY", "BIGINT AUTO_INCREMENT PRIMARY KEY"));
+        products.run_script(create_tables("BIGINT PRIMARY KEY", "BIGINT AUTO_INCREMENT PRIMARY KEY",
+                                          "CHARACTER SET utf8mb4"));
         return {products, "SELECT LAST_INSERT_ID()"};
     }
     throw std::invalid_argument{"--store must begin with sqlite:, postgresql:// or mysql://"};
@@ -65,7 +67,11 @@ OrderId Database::place_order(sr::SqlTransaction& transaction, std::vector<Order
     // Instances that lock rows in the same order cannot deadlock.
     std::ranges::sort(items, {}, &OrderItem::id);
     int line = 0;
+    OrderItem so_far{}; // What earlier lines took of the same product, which a rollback gives back.
     for (const auto& [id, quantity] : items) {
+        if (id != so_far.id) {
+            so_far = {id, 0};
+        }
         const auto taken =
             transaction.execute("UPDATE products SET stock = stock - ? WHERE id = ? AND stock >= ?",
                                 quantity, id, quantity);
@@ -75,8 +81,9 @@ OrderId Database::place_order(sr::SqlTransaction& transaction, std::vector<Order
             throw NoSuchProduct{id};
         }
         if (taken == 0) {
-            throw TooFewLeft{id, product->stock};
+            throw TooFewLeft{id, product->stock + so_far.quantity};
         }
+        so_far.quantity += quantity;
         transaction.execute("INSERT INTO order_items VALUES (?, ?, ?, ?, ?)", order, ++line, id,
                             quantity, product->price_cents);
     }

@@ -74,7 +74,9 @@ TEST_CASE("A bad argument ends it with the cause, and never the password") {
         {{store, "--cache=memcached" + server}, "--cache must be"},
         {{store, "--cache=redis" + server + "/first"}, "Redis"},
         {{store, "--near-cache"}, "--near-cache needs"},
-        {{store, "--address=nowhere"}, "cannot listen on nowhere"},
+        {{store, "--address=nowhere"}, "must be an IP address"},
+        {{store, "--address", "postgresql" + server}, "must be an IP address"},
+        {{"--port", "postgresql" + server}, "--port takes a number"},
         {{store, "--port=" + std::to_string(other.instance.port())}, "in use"},
     };
     for (const auto& [arguments, cause] : mistakes) {

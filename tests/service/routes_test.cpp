@@ -54,7 +54,9 @@ void check_orders(HttpClient& client) {
     const Reply first = order({{4, 2}, {3, 1}, {4, 3}});
     REQUIRE(first.status == 201);
     check_error(order({{3, 1}, {4, 6}}), 409, "too_few_left");
-    check_error(order({{4, 3}, {4, 3}}), 409, "too_few_left");
+    const Reply twice = order({{4, 3}, {4, 3}});
+    check_error(twice, 409, "too_few_left");
+    CHECK_THAT(twice.body, ContainsSubstring("has only 5 left"));
     check_error(order({{3, 1}, {99, 1}}), 404, "no_such_product");
     CHECK(stock_of(client, 3) == 9);
     CHECK(stock_of(client, 4) == 5);
@@ -97,6 +99,7 @@ TEST_CASE("Every route works on PostgreSQL and Redis") {
 
 TEST_CASE("Every route works on MariaDB, with a near cache and several threads") {
     const support::MariaDbServer mariadb;
+    mariadb.sql("ALTER DATABASE CHARACTER SET latin1"); // The default of many servers.
     const support::RedisServer redis;
     check_routes({"--store", mariadb.url(), "--cache", redis.url(), "--near-cache", "--threads=3"});
     check_orders_were_recorded(mariadb);

@@ -82,7 +82,12 @@ private:
 };
 
 tcp::acceptor listen_on(const asio::any_io_executor& executor, const Options& options) try {
-    return {executor, tcp::endpoint{asio::ip::make_address(options.address), options.port}};
+    boost::system::error_code malformed;
+    const auto address = asio::ip::make_address(options.address, malformed);
+    if (malformed) {
+        throw std::invalid_argument{"the address to listen on must be an IP address"};
+    }
+    return {executor, tcp::endpoint{address, options.port}};
 } catch (const boost::system::system_error& error) {
     throw std::runtime_error{"cannot listen on " + options.address + " port " +
                              std::to_string(options.port) + ": " + error.code().message()};

@@ -23,8 +23,8 @@ public:
 
     [[nodiscard]] const std::string& url() const { return url_; }
 
-    /// Stops listening, and returns once every request that had begun to arrive is answered and
-    /// every connection closed. The destructor does the same.
+    /// Stops listening, and returns once each accepted connection has had its current request
+    /// answered, and is closed. The destructor does the same.
     void drain();
 
 private:
