@@ -45,6 +45,11 @@ TEST_CASE("until a failed clear succeeds, reads bypass the cache", "[clear]") {
         CHECK(eventually([&] { return rig.router.stats().cache_in_use; }));
         CHECK_FALSE(rig.cache.peek(1));
     }
+    SECTION("close tries it once more, without waiting for its turn") {
+        outage.release();
+        CHECK_FALSE(rig.router.close().clear_undelivered);
+        CHECK_FALSE(rig.cache.peek(1));
+    }
     SECTION("close reports it") {
         CHECK(rig.router.close().clear_undelivered);
     }

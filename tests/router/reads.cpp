@@ -233,6 +233,18 @@ TEMPLATE_TEST_CASE("a read neither shares nor waits for a lookup that was sent b
     CHECK(early.get().has_value());
 }
 
+TEST_CASE("a miss that waits for one get_many is not handed on to the next", "[reads]") {
+    Rig<Plain> rig;
+    const auto first = rig.cache.hold_after(Op::get, {.key = 2});
+    const auto second = rig.cache.hold_after(Op::get, {.key = 3});
+    auto early = rig.router.async_get_many({1, 2}, later);
+    REQUIRE(eventually([&] { return rig.router.stats().cache_latency.count == 1; }));
+    (void)rig.router.async_get_many({1, 3}, later);
+    rig.await_pending(4);
+    first.release();
+    CHECK(early.get() == std::vector<Row>{10, std::nullopt});
+}
+
 TEST_CASE("a hot key does not hold up the misses of a get_many", "[reads]") {
     Rig<Plain> rig;
     rig.warm(1);

@@ -47,7 +47,7 @@ void Engine<Key, Value>::admit(KeyCall<Key>& call) {
             if (call.kind == Call::Kind::refresh) {
                 key.marks.owe_delete();
             }
-            if (cohort && !key.cohort) {
+            if (cohort && !key.cohort && key.filed_read != Step::load) {
                 key.cohort = cohort;
                 ++cohort->looking_up;
             }

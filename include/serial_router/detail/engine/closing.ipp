@@ -30,6 +30,7 @@ void Engine<Key, Value>::linger() {
         return;
     }
     life_ = Life::lingering;
+    retry_clear_at_ = now_;
     linger_until_ = never;
     for (const Call* closer : closers_) {
         linger_until_ = std::min(linger_until_, closer->deadline.value_or(never));

@@ -19,6 +19,7 @@ void Engine<Key, Value>::admit_errand(Errand<Key, Value>& errand) {
     errands_.push_back(&errand);
     if (errand.step == Step::clear && errand.ticket == 0) {
         errand.ticket = request_clear();
+        retry_clear_at_ = now_;
     }
     finish_cleared_errands();
 }

@@ -59,8 +59,7 @@ private:
                 const std::vector<Key> asked{key(2), key(1), key(0)};
                 const std::vector<Found> found =
                     call([&](C& cache) { return cache.get_many(std::span<const Key>(asked)); });
-                Exam::expect(found.size() == asked.size(),
-                             "get_many gave a wrong number of results");
+                expect(found.size() == asked.size(), "get_many gave a wrong number of results");
                 expect_equal("get_many of keys[2]", found.at(0), Entry<Value>{});
                 expect_equal("get_many of keys[1]", found.at(1), std::nullopt);
                 expect_equal("get_many of keys[0]", found.at(2), Entry<Value>{value(0)});

@@ -183,20 +183,15 @@ private:
         }
     }
 
-    /// Gives whether the statement changed or matched a row.
-    static bool commit_by_itself(SqlConnection& connection, const SqlStatement& statement,
-                                 const CommitDeadline& deadline) {
-        const SqlResult result = run_committing(connection, {&statement, 1}, deadline);
-        if (connection.in_transaction()) {
-            throw SqlCommitInDoubt(
-                "the write did not commit by itself; on_connect must leave autocommit on");
-        }
-        return result.affected > 0;
-    }
-
     bool commit_alone(SqlConnection& connection, const SqlGroup& group) {
+        // Gives whether the statement changed or matched a row.
         const auto commit = [&](const SqlStatement& statement) {
-            return commit_by_itself(connection, statement, group.deadline);
+            const SqlResult result = run_committing(connection, {&statement, 1}, group.deadline);
+            if (connection.in_transaction()) {
+                throw SqlCommitInDoubt(
+                    "the write did not commit by itself; on_connect must leave autocommit on");
+            }
+            return result.affected > 0;
         };
         SqlRowState row;
         if (!group.apply(0, row)) {
@@ -220,11 +215,8 @@ private:
 
     bool commit_puts(const SqlGroup& group) {
         std::vector<SqlStatement> statements = upserts_for(sql_, group);
-        if (statements.size() == 1) {
-            database_->for_statements([&](SqlConnection& connection) {
-                commit_by_itself(connection, statements.front(), group.deadline);
-            });
-        } else if (!statements.empty()) {
+        // Never by autocommit: MySQL bounds each row's wait for a lock, but not their sum.
+        if (!statements.empty()) {
             statements.insert(statements.begin(), SqlStatement{database_->dialect().begin});
             database_->for_transaction([&](SqlConnection& connection) {
                 const SqlRollback rollback{connection};
